@@ -1,0 +1,1 @@
+"""Speed measurements, and the plain network that they are measured against."""

@@ -1,0 +1,4 @@
+# The TFF of the authors' released code, in place of Eq. 6.
+_base_ = '../mmaff_ntu60_xsub_joint.py'
+
+model = dict(backbone=dict(tff='released'))

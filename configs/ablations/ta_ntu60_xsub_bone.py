@@ -1,0 +1,4 @@
+# "w TA" in Table 6: no TFF.
+_base_ = '../mmaff_ntu60_xsub_bone.py'
+
+model = dict(backbone=dict(tff='none'))

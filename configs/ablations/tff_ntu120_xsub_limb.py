@@ -1,0 +1,4 @@
+# "w TFF" in Table 6: fixed kernel and dilation.
+_base_ = '../mmaff_ntu120_xsub_limb.py'
+
+model = dict(backbone=dict(kernel_size=5, dilation=2))

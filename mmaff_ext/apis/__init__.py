@@ -1,0 +1,9 @@
+"""What a user does: prepare data, run a benchmark, fuse scores, import weights."""
+
+from ..evaluation import fuse_dumps
+from .benchmarks import BENCHMARKS, run_benchmark
+from .demo import run_demo
+from .importer import import_weights
+from .prepare import prepare_ntu
+
+__all__ = ['BENCHMARKS', 'fuse_dumps', 'import_weights', 'prepare_ntu', 'run_benchmark', 'run_demo']

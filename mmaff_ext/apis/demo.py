@@ -1,0 +1,27 @@
+"""The whole job on a small synthetic set."""
+
+from pathlib import Path
+from typing import Any
+
+from ..datasets.synthetic import MOTIONS, write_synthetic_set
+from ..files import StrPath
+from .benchmarks import run_benchmark
+from .prepare import prepare_ntu
+
+_EPOCHS = 8
+
+
+def run_demo(work_dir: StrPath = 'work_dirs/demo') -> dict[str, Any]:
+    """Write synthetic NTU files, prepare them, and train, test and fuse the three streams."""
+    skeletons, ann_file = Path(work_dir, 'synthetic'), Path(work_dir, 'synthetic.pkl')
+    write_synthetic_set(skeletons)
+    prepare_ntu('ntu60', skeletons, ann_file)
+    return run_benchmark(
+        'ntu60_xsub',
+        ann_file=ann_file,
+        work_dir=work_dir,
+        nproc=1,
+        epochs=_EPOCHS,
+        batch_size=8,
+        cfg_options={'model.cls_head.num_classes': len(MOTIONS), 'train_cfg.val_interval': _EPOCHS},
+    )

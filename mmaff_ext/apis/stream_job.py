@@ -1,0 +1,32 @@
+"""Training and testing one stream of a benchmark, in one process or several."""
+
+import os
+import socket
+from contextlib import redirect_stdout
+from pathlib import Path
+
+from mmaction.registry import RUNNERS
+from mmengine.config import Config
+
+from ..engine.launch import torchrun
+
+
+def train_and_test(config: str, launcher: str = 'none') -> None:
+    """This process's part of the job. The log goes to the work folder only."""
+    cfg = Config.fromfile(config)
+    cfg.launcher = launcher
+    with open(os.devnull, 'w', encoding='utf-8') as quiet, redirect_stdout(quiet):
+        runner = RUNNERS.build(cfg)
+        runner.train()
+        runner.test()
+
+
+def run_stream(config: Path, nproc: int) -> None:
+    if nproc == 1:
+        train_and_test(str(config))
+        return
+    with socket.create_server(('127.0.0.1', 0)) as probe:
+        free_port = probe.getsockname()[1]
+    address = ['--master-addr=127.0.0.1', f'--master-port={free_port}']
+    rank = ['-m', 'mmaff_ext.cli.rank', str(config.resolve())]
+    torchrun([f'--nproc-per-node={nproc}', *address, *rank])

@@ -1,0 +1,1 @@
+"""The ``mmaff`` command, and the entry points of ``tools/``."""

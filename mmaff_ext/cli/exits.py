@@ -1,0 +1,22 @@
+"""How every entry point ends."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from torch import distributed
+
+from ..errors import InputError
+
+
+@contextmanager
+def clean_exit() -> Iterator[None]:
+    """Turn bad input into one message and a non-zero exit, with no traceback."""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        sys.exit(f'error: {error}')
+    except KeyboardInterrupt:
+        sys.exit(130)
+    if distributed.is_available() and distributed.is_initialized():
+        distributed.destroy_process_group()

@@ -1,0 +1,77 @@
+"""Faults in MMEngine's Runner."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+from unittest.mock import patch
+
+from mmengine.device import get_device
+from mmengine.model import is_model_wrapper
+from mmengine.runner import BaseLoop, Runner
+from mmengine.runner.checkpoint import CheckpointLoader
+from torch import nn
+from torch.utils.data import DataLoader
+
+from ..files import replacing
+from .checkpoints import check_weights_fit, reading_checkpoint
+
+
+class MendedRunner(Runner):
+    """MMEngine's Runner, with one override for each fault."""
+
+    @property
+    def bare_model(self) -> nn.Module:
+        return self.model.module if is_model_wrapper(self.model) else self.model
+
+    def setup_env(self, env_cfg: dict) -> None:
+        """Every launcher selects a CUDA device, even for gloo, and configs ask for NCCL."""
+        if get_device() != 'cpu':
+            super().setup_env(env_cfg)
+            return
+        env_cfg['dist_cfg'] = {**env_cfg.get('dist_cfg', {}), 'backend': 'gloo'}
+        with patch('torch.cuda.set_device'):
+            super().setup_env(env_cfg)
+
+    def wrap_model(self, model_wrapper_cfg: dict | None, model: nn.Module) -> nn.Module:
+        """The distributed wrapper is given ``device_ids``, which a CPU model refuses."""
+        if get_device() == 'cpu' and not is_model_wrapper(model):
+            model_wrapper_cfg = {
+                'device_ids': None,
+                'broadcast_buffers': False,
+                'find_unused_parameters': self.cfg.get('find_unused_parameters', False),
+                **(model_wrapper_cfg or {}),
+            }
+        return super().wrap_model(model_wrapper_cfg, model)
+
+    @staticmethod
+    def build_dataloader(dataloader: DataLoader | dict, *args: Any, **kwargs: Any) -> DataLoader:
+        """``num_workers=0`` fails on the inherited ``persistent_workers=True``."""
+        if isinstance(dataloader, dict) and not dataloader.get('num_workers'):
+            dataloader = {**dataloader, 'persistent_workers': False}
+        return Runner.build_dataloader(dataloader, *args, **kwargs)
+
+    def load_checkpoint(
+        self, filename: str, map_location: str | Callable = 'cpu', *args: Any, **kwargs: Any
+    ) -> dict:
+        """Weights that do not fit are only warned of, and resuming runs config text in the file.
+
+        Fine-tuning (``load_from`` in training) may still leave weights out.
+        """
+        fine_tuning = isinstance(self._train_loop, BaseLoop) and not self._resume
+        with reading_checkpoint(filename):
+            checkpoint = CheckpointLoader.load_checkpoint(filename, map_location)
+        if not fine_tuning:
+            state = checkpoint.get('state_dict', checkpoint) if isinstance(checkpoint, dict) else {}
+            found = {re.sub(r'^module\.', '', str(key)): value for key, value in state.items()}
+            check_weights_fit(filename, found, self.bare_model.state_dict())
+        checkpoint = super().load_checkpoint(filename, map_location, *args, **kwargs)
+        checkpoint.get('meta', {}).pop('config', None)
+        return checkpoint
+
+    def save_checkpoint(self, out_dir: str, filename: str, *args: Any, **kwargs: Any) -> None:
+        """A kill during the write leaves half a checkpoint under the final name."""
+        if self.rank != 0 or '://' in out_dir:
+            super().save_checkpoint(out_dir, filename, *args, **kwargs)
+            return
+        with replacing(f'{out_dir}/{filename}') as partial:
+            super().save_checkpoint(out_dir, partial.name, *args, **kwargs)

@@ -1,0 +1,7 @@
+"""The runner, its hooks and the launch of several processes."""
+
+from .norm_hook import NormStartHook
+from .progress_hook import ProgressBarHook
+from .runner import MMAFFRunner
+
+__all__ = ['MMAFFRunner', 'NormStartHook', 'ProgressBarHook']

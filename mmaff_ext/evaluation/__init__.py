@@ -1,0 +1,7 @@
+"""Accuracies, score files and their fusion."""
+
+from ..compat import dump  # noqa: F401  (registers its DumpResults)
+from .accuracy import SkeletonAccMetric, accuracies
+from .fusion import fuse_dumps
+
+__all__ = ['SkeletonAccMetric', 'accuracies', 'fuse_dumps']

@@ -1,0 +1,158 @@
+"""The network of Zhang et al., "Multi-Modality Adaptive Feature Fusion Graph Convolutional
+Network for Skeleton-Based Action Recognition", Sensors 2023, 23(12):5414 (its Figure 2).
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from mmaction.registry import MODELS
+from mmengine.model import BaseModule
+from torch import Tensor, nn
+
+from ..errors import InputError, check_choice
+from ..ops import PRECISIONS, Bodies, compute_dtype
+from ..skeleton import get_layout
+from .layers import Projection, to_slots
+from .sagc import SAGC
+from .taff import TAFF
+
+
+@dataclass(frozen=True)
+class Handoff:
+    """What a block's TAFF takes: SAGC's output and the residual X, for the distinct bodies."""
+
+    features: Tensor
+    residual: Tensor | None
+    bodies: Bodies
+
+
+class STAFBlock(nn.Module):
+    """SAGC, then TAFF. With ``defer_taff`` the TAFF is left to a neck.
+
+    ::
+
+        x -+- SAGC ---------------- TAFF -
+           +- identity or 1x1 + BN --+
+    """
+
+    def __init__(
+        self,
+        in_channels: int,
+        channels: int,
+        graph: Tensor,
+        *,
+        first: bool,
+        defer_taff: bool,
+        **taff_options: Any,
+    ) -> None:
+        super().__init__()
+        stride = 1 if first or in_channels == channels else 2
+        self.taff_options: dict[str, Any] = dict(taff_options, stride=stride)
+        self.sagc = SAGC(
+            in_channels, channels, graph, rank=8 if first else max(in_channels // 8, 1)
+        )
+        # Eq. 6 cannot do without X; the other forms give the first block none.
+        self.has_residual = not first or taff_options['tff'] == 'paper'
+        self.residual = None
+        if self.has_residual and in_channels != channels:
+            self.residual = Projection(in_channels, channels, stride=stride)
+        self.taff = None if defer_taff else TAFF(channels, **self.taff_options)
+
+    def forward(self, x: Tensor, bodies: Bodies) -> Tensor | Handoff:
+        y = self.sagc(x, bodies)
+        residual = x if self.has_residual else None
+        if self.residual is not None:
+            residual = self.residual(x, bodies)
+        return Handoff(y, residual, bodies) if self.taff is None else self.taff(y, residual, bodies)
+
+
+@MODELS.register_module()
+class MMAFF(BaseModule):
+    """An input norm and a stack of STAF blocks.
+
+    Args:
+        layout: The skeleton that the graph is built from.
+        in_channels: Values per joint.
+        num_person: Body slots per clip.
+        widths: Each block's output width. A block that changes the width, other than the first,
+            halves the frames.
+        kernel_size: TA's kernel size: ``'adaptive'`` (Eq. 5) or an odd number.
+        dilation: The dilation of TA's second branch: ``'adaptive'`` or a number.
+        tff: ``'paper'`` (Eq. 6), ``'released'`` or ``'none'``; see :class:`TAFF`.
+        defer_last_taff: Stop before the last block's TAFF and return a :class:`Handoff`,
+            for a ``TAFFNeck`` to finish.
+        pool: Return the mean over frames and joints, (N, M, C, 1, 1).
+        precision: ``'auto'`` (bf16 where the hardware has it), ``'float32'`` or ``'bfloat16'``.
+            Parameters, statistics and the output stay float32.
+    """
+
+    def __init__(
+        self,
+        *,
+        layout: str = 'ntu25',
+        in_channels: int = 3,
+        num_person: int = 2,
+        widths: Sequence[int] = (64, 64, 64, 64, 128, 128, 128, 256, 256, 256),
+        kernel_size: int | str = 'adaptive',
+        dilation: int | str = 'adaptive',
+        tff: str = 'paper',
+        defer_last_taff: bool = False,
+        pool: bool = False,
+        precision: str = 'auto',
+        init_cfg: dict | list[dict] | None = None,
+    ) -> None:
+        super().__init__(init_cfg=init_cfg)
+        check_choice('precision', precision, PRECISIONS)
+        graph = torch.from_numpy(get_layout(layout).adjacency()).float()
+        self.layout = layout
+        self.input_shape = (num_person, graph.shape[-1], in_channels)
+        self.pool = pool
+        self.precision = precision
+        self.input_norm = nn.BatchNorm1d(num_person * graph.shape[-1] * in_channels)
+        blocks = [
+            STAFBlock(
+                widths[i - 1] if i else in_channels,
+                width,
+                graph,
+                first=i == 0,
+                defer_taff=defer_last_taff and i == len(widths) - 1,
+                kernel_size=kernel_size,
+                dilation=dilation,
+                tff=tff,
+            )
+            for i, width in enumerate(widths)
+        ]
+        self.blocks = nn.ModuleList(blocks)
+        #: The options of the ``TAFFNeck`` that completes this network, if it needs one.
+        self.neck_options: dict[str, Any] = {}
+        if defer_last_taff:
+            self.neck_options = dict(blocks[-1].taff_options, in_channels=widths[-1])
+
+    def check_input(self, shape: Sequence[int]) -> None:
+        """Raise unless a clip of shape (M, T, V, C) fits."""
+        if len(shape) != 4:
+            raise InputError(f'a clip must be (bodies, frames, joints, channels), not {shape}')
+        found = (shape[0], shape[2], shape[3])
+        sources = (('body slots', 'num_person'), ('joints', 'layout'), ('channels', 'in_channels'))
+        for got, wanted, (what, key) in zip(found, self.input_shape, sources, strict=True):
+            if got != wanted:
+                raise InputError(
+                    f'clips have {got} {what}, but model.backbone.{key} gives {wanted}'
+                )
+
+    def forward(self, clips: Tensor) -> Tensor | Handoff:
+        """(N, M, T, V, C) clips to (N, M, widths[-1], T', V) features."""
+        self.check_input(tuple(clips.shape[1:]))
+        n, m, t, v, c = clips.shape
+        parameter = self.input_norm.weight
+        dtype = compute_dtype(self.precision, parameter)
+        bodies = Bodies.distinct(clips)
+        with torch.autocast(clips.device.type, enabled=False):
+            x = clips.to(parameter.dtype).permute(0, 1, 3, 4, 2).reshape(n, m * v * c, t)
+            x = bodies.pack(self.input_norm(x).view(n, m, v, c, t))
+            x = x.transpose(1, 2).contiguous().to(dtype)
+            for block in self.blocks:
+                x = block(x, bodies)
+        return x if isinstance(x, Handoff) else to_slots(x, bodies, parameter.dtype, pool=self.pool)

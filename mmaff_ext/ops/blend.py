@@ -1,0 +1,31 @@
+"""Eq. 6 in few passes over memory."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+
+class _Blend(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, start: Tensor, end: Tensor, logits: Tensor) -> Tensor:
+        gate = logits.sigmoid()
+        y = torch.lerp(start, end, gate).relu_()
+        ctx.save_for_backward(start, gate, y)
+        return y
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, g: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        start, gate, y = ctx.saved_tensors
+        d_start = torch.ops.aten.threshold_backward(g, y, 0)
+        d_end = d_start * gate
+        d_start.sub_(d_end)
+        # Wherever the gradient passes the ReLU, y - start is gate * (end - start).
+        return d_start, d_end, (y - start).mul_(d_start)
+
+
+def blend(start: Tensor, end: Tensor, logits: Tensor) -> Tensor:
+    """ReLU(end * M + start * (1 - M)), with M = sigmoid(logits)."""
+    return _Blend.apply(start, end, logits)

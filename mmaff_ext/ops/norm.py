@@ -1,0 +1,90 @@
+"""Training-mode batch norm in which a body may count several times."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+from torch.nn import functional as F
+
+from .bodies import Bodies
+
+
+def _rows(x: Tensor) -> Tensor:
+    """View each (body, channel) as a channel of its own, to use the native kernels per body."""
+    return x.view(1, x.shape[0] * x.shape[1], -1)
+
+
+def _row_sums(g: Tensor, x: Tensor, center: Tensor) -> tuple[Tensor, Tensor]:
+    """Sums of ``g`` and of ``g * (x - center)`` per body and channel, in ``center``'s type.
+
+    Batch norm's native backward reduction gives both in one pass, and accumulates half-precision
+    input in float32 without copying it.
+    """
+    ones = torch.ones_like(center).view(-1)
+    _, products, sums = torch.ops.aten.native_batch_norm_backward(
+        _rows(g), _rows(x), ones, None, None, center.view(-1), ones, True, 0.0, [False, True, True]
+    )
+    return sums.view_as(center), products.view_as(center)
+
+
+class _WeightedBatchNorm(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any,
+        x: Tensor,
+        weight: Tensor,
+        bias: Tensor,
+        offset: Tensor | None,
+        share: Tensor,
+        eps: float,
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        size = x[0, 0].numel()
+        sums, squares = _row_sums(x, x, weight.new_zeros(x.shape[:2]))
+        means = sums / size
+        mean = (means * share).sum(dim=0)
+        within = (squares / size - means.square()).clamp_min_(0)
+        var = ((within + (means - mean).square()) * share).sum(dim=0)
+        ctx.save_for_backward(x, weight, mean, (var + eps).rsqrt(), share / size)
+        ctx.mark_non_differentiable(mean, var)
+        ctx.set_materialize_grads(False)
+        return F.batch_norm(x, mean, var, weight, bias, eps=eps), mean, var
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, g: Tensor, *_: Tensor) -> tuple[Tensor | None, ...]:
+        # g is already summed over a body's copies, so with s = copies / count:
+        #   dx = weight / std * (g - s * (sum(g) + xhat * sum(g * xhat)))
+        x, weight, mean, inv_std, share = ctx.saved_tensors
+        g = g.contiguous()
+        center = mean.expand(len(x), -1).contiguous()
+        sums, products = _row_sums(g, x, center)
+        d_bias = sums.sum(dim=0)
+        d_weight = products.sum(dim=0) * inv_std
+        scale = weight * inv_std
+        slope = (share * (-scale * inv_std * d_weight)).view(-1)
+        shift = (share * (-scale * d_bias)).view(-1)
+        half = torch.full_like(slope, 0.5)  # variance + eps = 1: a plain affine map of each row
+        dx = F.batch_norm(_rows(x), center.view(-1), half, slope, shift, eps=0.5).view_as(x)
+        dx.addcmul_(g, scale.to(g.dtype).view(-1, *[1] * (x.ndim - 2)))
+        d_offset = torch.zeros_like(d_bias) if ctx.needs_input_grad[3] else None
+        return dx, d_weight, d_bias, d_offset, None, None
+
+
+def weighted_batch_norm(
+    x: Tensor, weight: Tensor, bias: Tensor, offset: Tensor | None, bodies: Bodies, eps: float
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Normalise ``x + offset``, (B, C, ...), as if each body stood ``bodies.copies`` times.
+
+    The per-channel ``offset`` (the bias of the layer before) cancels, so it is never added to
+    ``x``: it only moves the mean, and its gradient is zero.
+
+    Returns:
+        The result, and the batch's mean and unbiased variance.
+    """
+    share = (bodies.copies.to(weight.dtype) / bodies.total)[:, None]
+    y, mean, var = _WeightedBatchNorm.apply(x.contiguous(), weight, bias, offset, share, eps)
+    count = bodies.total * x[0, 0].numel()
+    if count < 2:
+        raise ValueError('batch norm needs at least two bodies in a training batch')
+    return y, mean if offset is None else mean + offset.detach(), var * (count / (count - 1))

@@ -1,0 +1,47 @@
+import os
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import settings
+from mmengine.registry import init_default_scope
+
+import mmaff_ext  # noqa: F401
+
+from .helpers import ROOT, write_annotations
+
+settings.register_profile('seeded', derandomize=True, database=None, deadline=None, max_examples=60)
+settings.load_profile('seeded')
+
+
+@pytest.fixture(autouse=True)
+def _seeded():
+    init_default_scope('mmaction')
+    torch.manual_seed(0)
+    np.random.seed(0)
+
+
+@pytest.fixture(scope='session')
+def shared():
+    """The folder with the authors' reference arrays and real data, which cannot be shipped."""
+    folder = Path(os.environ.get('MMAFF_SHARED', ROOT.parent / 'shared'))
+    if not (folder / 'reference').is_dir():
+        pytest.skip(f'no reference data in {folder}; set MMAFF_SHARED')
+    return folder
+
+
+@pytest.fixture(scope='session')
+def gait25(shared, tmp_path_factory):
+    folder = tmp_path_factory.mktemp('gait25')
+    with tarfile.open(shared / 'data' / 'gait25.tar.xz') as archive:
+        for member in archive:
+            if member.isfile():
+                (folder / Path(member.name).name).write_bytes(archive.extractfile(member).read())
+    return folder
+
+
+@pytest.fixture
+def ann_file(tmp_path):
+    return write_annotations(tmp_path / 'clips.pkl')

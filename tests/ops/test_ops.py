@@ -1,0 +1,56 @@
+"""Each tuned operation against stock PyTorch."""
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.nn import functional as F
+
+from mmaff_ext.ops import Bodies, compute_dtype, precision, temporal_max_pool, weighted_batch_norm
+
+
+@given(st.integers(1, 9), st.integers(1, 3))
+def test_max_pool(frames, stride):
+    x = torch.randn(2, 3, 4, frames, requires_grad=True)
+    found, expected = temporal_max_pool(x, stride), F.max_pool2d(x, (1, 3), (1, stride), (0, 1))
+    assert torch.equal(found, expected)
+    g = torch.randn_like(expected)
+    torch.testing.assert_close(
+        torch.autograd.grad(found, x, g), torch.autograd.grad(expected, x, g)
+    )
+
+
+def test_max_pool_gives_a_tie_one_winner():
+    x = torch.ones(1, 1, 2, 6, requires_grad=True)
+    temporal_max_pool(x, 1).sum().backward()
+    assert x.grad.sum(dim=-1).tolist() == [[[6, 6]]]
+
+
+def test_empty_bodies_are_shared_within_a_slot():
+    bodies = Bodies.distinct(torch.tensor([[1.0, 0], [0, 0], [2, 3], [0, 0]])[..., None])
+    assert bodies.index.tolist() == [[0, 1], [2, 1], [3, 4], [2, 1]]
+    assert bodies.copies.tolist() == [1, 3, 2, 1, 1]
+
+
+@pytest.mark.parametrize(('positions', 'mean'), [(1, 1000.0), (1600, 10.0)])
+def test_float32_statistics_survive_a_large_mean(positions, mean):
+    bodies = Bodies.distinct(torch.tensor([[1.0, 0], [1, 0], [1, 1], [1, 0]])[..., None])
+    x = torch.randn(6, 5, positions) + mean
+    y, found_mean, found_var = weighted_batch_norm(
+        x, torch.ones(5), torch.zeros(5), None, bodies, 1e-5
+    )
+    full = bodies.unpack(x).flatten(0, 1).double()
+    var, mean = torch.var_mean(full, dim=(0, 2))
+    torch.testing.assert_close(
+        (found_mean, found_var), (mean.float(), var.float()), rtol=1e-4, atol=0
+    )
+    expected = F.batch_norm(full, None, None, training=True).float()
+    torch.testing.assert_close(bodies.unpack(y).flatten(0, 1), expected, rtol=0, atol=1e-3)
+
+
+@pytest.mark.parametrize(('native', 'auto'), [(True, torch.bfloat16), (False, torch.float32)])
+def test_bf16_only_where_it_is_native(monkeypatch, native, auto):
+    monkeypatch.setattr(precision, 'has_native_bf16', lambda device: native)
+    assert compute_dtype('auto', torch.ones(1)) == auto
+    assert compute_dtype('float32', torch.ones(1)) == torch.float32
+    assert compute_dtype('auto', torch.ones(1).double()) == torch.float64
