@@ -38,8 +38,8 @@ def build_model(name='mmaff_ntu120_xsub_joint', **backbone):
     return MODELS.build(cfg.model)
 
 
-def build_runner(work_dir, name='mmaff_ntu120_xsub_joint', **options):
-    defaults = {**TINY, 'work_dir': str(work_dir), 'train_cfg.max_epochs': 1, 'log_level': 'ERROR'}
+def build_runner(work_dir, name='mmaff_ntu120_xsub_joint', base=TINY, **options):
+    defaults = {**base, 'work_dir': str(work_dir), 'train_cfg.max_epochs': 1, 'log_level': 'ERROR'}
     return RUNNERS.build(load_config(name, **{**defaults, **options}))
 
 

@@ -8,7 +8,19 @@ from ..files import StrPath
 from .benchmarks import run_benchmark
 from .prepare import prepare_ntu
 
-_EPOCHS = 8
+_EPOCHS = 14
+#: The real networks on short clips, with a learning rate to suit fewer than a hundred steps.
+_OPTIONS = {
+    'model.cls_head.num_classes': len(MOTIONS),
+    'optim_wrapper.optimizer.lr': 0.4,
+    'train_cfg.val_interval': _EPOCHS,
+    **{
+        f'{part}_dataloader.{key}': value
+        for part in ('train', 'val', 'test')
+        for key, value in (('dataset.pipeline.1.num_frames', 16), ('num_workers', 0))
+    },
+    'test_pipeline.1.num_frames': 16,
+}
 
 
 def run_demo(work_dir: StrPath = 'work_dirs/demo') -> dict[str, Any]:
@@ -23,5 +35,5 @@ def run_demo(work_dir: StrPath = 'work_dirs/demo') -> dict[str, Any]:
         nproc=1,
         epochs=_EPOCHS,
         batch_size=8,
-        cfg_options={'model.cls_head.num_classes': len(MOTIONS), 'train_cfg.val_interval': _EPOCHS},
+        cfg_options=_OPTIONS,
     )

@@ -1,5 +1,6 @@
 """Training and testing one stream of a benchmark, in one process or several."""
 
+import gc
 import os
 import socket
 from contextlib import redirect_stdout
@@ -24,6 +25,7 @@ def train_and_test(config: str, launcher: str = 'none') -> None:
 def run_stream(config: Path, nproc: int) -> None:
     if nproc == 1:
         train_and_test(str(config))
+        gc.collect()  # a Runner refers to itself, and holds the data
         return
     with socket.create_server(('127.0.0.1', 0)) as probe:
         free_port = probe.getsockname()[1]

@@ -24,6 +24,8 @@ class _MissingOpenCV(ModuleType):
     def __getattr__(self, name: str) -> Any:
         if name.startswith('_'):
             raise AttributeError(name)
+        if name.isupper():  # flags, which they put in tables
+            return 0
 
         def unavailable(*args: Any, **kwargs: Any) -> NoReturn:
             raise ImportError(f'cv2.{name} needs a working OpenCV: {self._cause}')

@@ -50,6 +50,14 @@ class MendedRunner(Runner):
             dataloader = {**dataloader, 'persistent_workers': False}
         return Runner.build_dataloader(dataloader, *args, **kwargs)
 
+    def call_hook(self, fn_name: str, **kwargs: Any) -> None:
+        """Persistent workers outlive the run, and the garbage collector then stalls 5 s on each."""
+        super().call_hook(fn_name, **kwargs)
+        if fn_name == 'after_run':
+            for loop in (self._train_loop, self._val_loop, self._test_loop):
+                if isinstance(loop, BaseLoop):
+                    loop.dataloader._iterator = None
+
     def load_checkpoint(
         self, filename: str, map_location: str | Callable = 'cpu', *args: Any, **kwargs: Any
     ) -> dict:

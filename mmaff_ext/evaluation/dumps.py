@@ -8,29 +8,54 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from ..compat.checkpoints import NUMPY_GLOBALS
 from ..errors import InputError
 
 
-def _load_storage(data: bytes) -> Any:
-    return torch.load(io.BytesIO(data), map_location='cpu', weights_only=True)
-
-
 class _ScoreUnpickler(pickle.Unpickler):
-    ALLOWED: dict[str, Any] = {  # noqa: RUF012
-        **NUMPY_GLOBALS,
-        '_codecs.encode': str.encode,  # how pickle protocol 2 spells bytes
-        'collections.OrderedDict': OrderedDict,
-        'torch._utils._rebuild_tensor_v2': torch._utils._rebuild_tensor_v2,
-        'torch.storage._load_from_bytes': _load_storage,  # torch's own trusts what it loads
-    }
+    """Knows arrays and nothing else, and gives tensors as numpy arrays."""
 
     def find_class(self, module: str, name: str) -> Any:
-        if f'{module}.{name}' not in self.ALLOWED:
+        if f'{module}.{name}' not in _ALLOWED:
             raise pickle.UnpicklingError(f'it refers to {module}.{name}, which could run code')
-        return self.ALLOWED[f'{module}.{name}']
+        return _ALLOWED[f'{module}.{name}']
+
+    def persistent_load(self, storage: Any) -> Any:
+        return storage[1]  # its element type
+
+
+def _load_storage(data: bytes) -> np.ndarray:
+    """A pickled tensor's memory, in torch's legacy format.
+
+    That is five pickles (magic number, version, platform, the storage, its key), an element count
+    and the elements. ``torch.load`` reads it too, but takes half a minute over NTU-120's test set.
+    """
+    file = io.BytesIO(data)
+    _, _, _, dtype, _ = (_ScoreUnpickler(file).load() for _ in range(5))
+    return np.frombuffer(data, dtype, offset=file.tell() + 8)
+
+
+def _rebuild_tensor(
+    storage: np.ndarray, offset: int, shape: tuple[int, ...], strides: tuple[int, ...], *_: Any
+) -> np.ndarray:
+    size = storage.itemsize
+    return np.ndarray(
+        shape, storage.dtype, storage, offset * size, [s * size for s in strides]
+    ).copy()
+
+
+_ALLOWED: dict[str, Any] = {
+    **NUMPY_GLOBALS,
+    '_codecs.encode': str.encode,  # how pickle protocol 2 spells bytes
+    'collections.OrderedDict': OrderedDict,
+    'torch._utils._rebuild_tensor_v2': _rebuild_tensor,
+    'torch.storage._load_from_bytes': _load_storage,
+    'torch.HalfStorage': '<f2',
+    'torch.FloatStorage': '<f4',
+    'torch.DoubleStorage': '<f8',
+    'torch.LongStorage': '<i8',
+}
 
 
 @dataclass(frozen=True)
@@ -65,9 +90,9 @@ def read_dump(path: Path) -> Dump:
     if times > 1:
         raise InputError(f'{path}: has clip {name} {times} times')
     try:
-        labels = np.array([int(sample['gt_label']) for sample in samples])
-        scores = torch.stack([torch.as_tensor(sample['pred_score']) for sample in samples])
-        scores = scores.detach().double().view(len(samples), scores.shape[-1])
-    except (TypeError, ValueError, RuntimeError, IndexError) as error:
+        labels = np.array([sample['gt_label'] for sample in samples], int).reshape(len(samples))
+        scores = np.array([sample['pred_score'] for sample in samples], float)
+        scores = scores.reshape(len(samples), scores.shape[-1])
+    except (TypeError, ValueError) as error:
         raise InputError(f'{path}: each clip must have one label and one score a class') from error
-    return Dump(path, names, labels, scores.numpy())
+    return Dump(path, names, labels, scores)

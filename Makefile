@@ -1,0 +1,29 @@
+PYTHON ?= python3
+TORCH ?= torch==2.13.0
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: install demo test lint benchmark
+
+install: $(READY)
+
+demo: $(READY)
+	$(BIN)/mmaff demo
+
+test: $(READY)
+	$(BIN)/python -m pytest
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+benchmark: $(READY)
+	$(BIN)/python -m benchmarks.train_step
+
+$(READY): requirements/pinned.txt requirements/openmmlab.txt pyproject.toml setup.py
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --no-warn-conflicts '$(TORCH)' -r requirements/pinned.txt
+	$(BIN)/python -m pip install --no-deps -r requirements/openmmlab.txt
+	$(BIN)/python -m pip install --no-deps --no-build-isolation -e .
+	touch $@

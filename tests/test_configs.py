@@ -1,0 +1,75 @@
+"""The merged configs, and the recipe as the Runner really carries it out."""
+
+from collections import Counter, defaultdict
+
+import numpy as np
+import pytest
+from mmaction.registry import MODELS
+from mmengine.config import Config
+from mmengine.dataset import Compose
+from mmengine.hooks import Hook
+
+from mmaff_ext.config_files import CONFIG_DIR
+
+from .helpers import build_runner, write_annotations
+
+NAMED = sorted([*CONFIG_DIR.glob('*.py'), *CONFIG_DIR.glob('ablations/*.py')])
+
+
+def test_every_benchmark_has_three_streams():
+    benchmarks = ('ntu60_xsub', 'ntu60_xview', 'ntu120_xsub', 'ntu120_xset')
+    expected = {f'mmaff_{b}_{s}.py' for b in benchmarks for s in ('joint', 'bone', 'limb')}
+    assert {path.name for path in CONFIG_DIR.glob('*.py')} == expected
+
+
+@pytest.mark.parametrize('path', NAMED, ids=lambda path: path.stem)
+def test_a_config_is_what_its_name_says(path):
+    _, dataset, protocol, stream = path.stem.split('_', 3)
+    cfg = Config.fromfile(path)
+    model = MODELS.build(cfg.model)
+    assert model.cls_head.num_classes == int(dataset[3:])
+    assert len(model.backbone.blocks) == (8 if stream == 'limb' else 10)
+    for part, split in (('train', 'train'), ('val', 'val'), ('test', 'val')):
+        data = cfg[f'{part}_dataloader'].dataset
+        assert data.ann_file == cfg.ann_file == cfg.default_ann_file
+        assert data.ann_file == f'data/skeleton/{dataset}_3d.pkl'
+        assert data.split == f'{protocol}_{split}'
+        assert data.pipeline == cfg[f'{part}_pipeline']
+        assert [step.stream for step in data.pipeline if 'stream' in step] == [stream]
+        inputs = Compose(data.pipeline)(dict(keypoint=np.ones((1, 9, 25, 3))))['inputs']
+        slots, joints, channels = model.backbone.input_shape
+        assert inputs.shape == (1, slots, 64, joints, channels)
+
+
+class Recorder(Hook):
+    def __init__(self):
+        self.rates, self.clips = defaultdict(set), defaultdict(Counter)
+
+    def before_train_iter(self, runner, batch_idx, data_batch):
+        self.rates[runner.epoch].update(runner.optim_wrapper.get_lr()['lr'])
+        self.clips[runner.epoch].update(sample.frame_dir for sample in data_batch['data_samples'])
+
+
+def test_the_recipe(tmp_path):
+    options = {
+        'ann_file': write_annotations(tmp_path / 'clips.pkl', train=9),
+        'train_cfg.max_epochs': Config.fromfile(NAMED[-1]).train_cfg.max_epochs,
+        'train_cfg.val_interval': 100,
+        'default_hooks.checkpoint.interval': 100,
+    }
+    runner, seen = build_runner(tmp_path, **options), Recorder()
+    runner.register_hook(seen)
+    runner.train()
+    paper = [0.02, 0.04, 0.06, 0.08] + [0.1] * 31 + [0.01] * 20 + [0.001] * 25
+    rates = [rate * 128 / 4 for epoch in seen.rates.values() for rate in epoch]
+    assert rates == pytest.approx(paper)
+    # One pass an epoch, without the partial batch.
+    assert all(list(clips.values()) == [1] * 8 for clips in seen.clips.values())
+    (group,) = runner.optim_wrapper.optimizer.param_groups
+    assert (group['momentum'], group['nesterov'], group['weight_decay']) == (0.9, True, 4e-4)
+    assert len(group['params']) == len(list(runner.model.parameters()))
+
+
+def test_two_processes_make_the_papers_batch():
+    cfg = Config.fromfile(NAMED[-1])
+    assert 2 * cfg.train_dataloader.batch_size == cfg.auto_scale_lr.base_batch_size == 128
