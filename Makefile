@@ -1,4 +1,5 @@
 PYTHON ?= python3
+unexport PYTHON # it only builds .venv, and tools/ would run with it
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 READY := .venv/.ready

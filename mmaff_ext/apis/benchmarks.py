@@ -11,7 +11,7 @@ from mmengine.config import Config
 
 from ..config_files import config_path
 from ..datasets.dataset import require_annotation_file
-from ..engine.runner import apply_ann_file
+from ..engine.runner import apply_ann_file, dataset_configs
 from ..errors import InputError, check_choice
 from ..evaluation import fuse_dumps
 from ..files import StrPath, write_text
@@ -30,14 +30,16 @@ def scale_schedule(cfg: Config, epochs: int) -> None:
     """Fit the recipe's warm-up and decays, in proportion, into ``epochs``."""
     factor = epochs / cfg.train_cfg.max_epochs
     warm_up, decay = cfg.param_scheduler
-    warm_up.end = round(warm_up.end * factor)
     decay.milestones = [max(round(epoch * factor), 1) for epoch in decay.milestones]
-    warm_up.start_factor = 1 / max(warm_up.end, 1)
+    # The rate changes by epoch, so the shortest warm-up has two.
+    warm_up.end = min(max(round(warm_up.end * factor), 2), decay.milestones[0])
+    warm_up.start_factor = 1 / warm_up.end
     cfg.param_scheduler = [warm_up, decay] if warm_up.end > 1 else [decay]
     cfg.train_cfg.max_epochs = epochs
 
 
 def _digest(path: str) -> str:
+    require_annotation_file(path)
     digest = hashlib.sha256()
     with open(path, 'rb') as file:
         while block := file.read(1 << 24):
@@ -86,13 +88,10 @@ def run_benchmark(
         cfg_options: Overrides for all three configs, with dotted keys.
     """
     check_choice('benchmark', benchmark, BENCHMARKS)
-    gpus = torch.cuda.device_count()
-    nproc = min(max(gpus, 1), 2) if nproc is None else nproc
+    nproc = min(max(torch.cuda.device_count(), 1), 2) if nproc is None else nproc
     for name, value in (('nproc', nproc), ('epochs', epochs), ('batch_size', batch_size)):
         if value is not None and value < 1:
             raise InputError(f'{name} is {value}; it must be at least 1')
-    if 0 < gpus < nproc:
-        raise InputError(f'nproc is {nproc}, but there are only {gpus} GPU(s)')
     if not 0 <= seed < 2**31:
         raise InputError(f'seed is {seed}; it must be from 0 to {2**31 - 1}')
     folder = Path(work_dir or f'work_dirs/{benchmark}')
@@ -111,7 +110,7 @@ def run_benchmark(
         cfg.merge_from_dict(dict(cfg_options or {}))
         apply_ann_file(cfg)
         cfg.work_dir = str(folder / stream)
-        cfg.resume = cfg.get('load_from') is None or any(Path(cfg.work_dir).glob('*.pth'))
+        cfg.resume = any(Path(cfg.work_dir).glob('*.pth'))
         cfg.load_from = None if cfg.resume else cfg.load_from
         cfg.custom_hooks = [*cfg.get('custom_hooks', []), dict(type='ProgressBarHook', name=stream)]
         cfg.test_evaluator = [
@@ -119,10 +118,10 @@ def run_benchmark(
             dict(type='DumpResults', out_file_path=str(dump)),
         ]
 
-    require_annotation_file(cfg.ann_file)
+    files = dict.fromkeys(dataset['ann_file'] for dataset in dataset_configs(cfg))
     settings = {
         'benchmark': benchmark,
-        'data': _digest(cfg.ann_file),
+        'data': [_digest(file) for file in files],
         'nproc': nproc,
         'epochs': cfg.train_cfg.max_epochs,
         'seed': seed,

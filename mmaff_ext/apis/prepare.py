@@ -11,6 +11,7 @@ import torch
 
 from ..datasets import ntu
 from ..datasets.actors import select_actors
+from ..datasets.dataset import check_annotation_name
 from ..datasets.skeleton_file import read_tracks
 from ..errors import InputError, check_choice
 from ..files import StrPath, replacing
@@ -77,8 +78,7 @@ def _read_clip(path: Path) -> np.ndarray | InputError:
 def prepare_ntu(dataset: str, source: StrPath, out: StrPath) -> Prepared:
     """Convert the files in and below the folder ``source``, for ``'ntu60'`` or ``'ntu120'``."""
     check_choice('dataset', dataset, ntu.NUM_CLASSES)
-    if Path(out).suffix != '.pkl':
-        raise InputError(f"{out}: an annotation file's name must end in .pkl")
+    check_annotation_name(out)
     found = _find_clips(Path(source))
     members = [name for name in found if name.action <= ntu.NUM_CLASSES[dataset]]
     missing = _listed_as_missing(Path(source))

@@ -1,7 +1,7 @@
 """Training and testing one stream of a benchmark, in one process or several."""
 
 import gc
-import os
+import io
 import socket
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -16,7 +16,7 @@ def train_and_test(config: str, launcher: str = 'none') -> None:
     """This process's part of the job. The log goes to the work folder only."""
     cfg = Config.fromfile(config)
     cfg.launcher = launcher
-    with open(os.devnull, 'w', encoding='utf-8') as quiet, redirect_stdout(quiet):
+    with redirect_stdout(io.StringIO()):  # MMEngine's logger keeps this stream, so it stays open
         runner = RUNNERS.build(cfg)
         runner.train()
         runner.test()

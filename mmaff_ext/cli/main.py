@@ -1,7 +1,7 @@
 """The arguments of the ``mmaff`` command."""
 
 import sys
-from argparse import ArgumentParser
+from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable, Sequence
 
 from mmengine.config import DictAction
@@ -18,8 +18,10 @@ from .upstream import run_tool
 _UPSTREAM_TOOLS = ('train', 'test')
 
 
-def _number_or_word(text: str) -> int | str:
-    return int(text) if text.isdecimal() else text
+def _dilation(text: str) -> int | str:
+    if text != 'adaptive' and not (text.isdecimal() and int(text)):
+        raise ArgumentTypeError(f"{text!r} is not 'adaptive' or a positive number")
+    return text if text == 'adaptive' else int(text)
 
 
 def _parser() -> ArgumentParser:
@@ -66,7 +68,7 @@ def _parser() -> ArgumentParser:
     )
     add(
         '--dilation',
-        type=_number_or_word,
+        type=_dilation,
         help="'adaptive' or a number; default: adaptive if the kernels are, else 2",
     )
     add('--benchmark', choices=BENCHMARKS, help="the config's splits; default: cross-subject")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import mmaction
 
+from ..errors import InputError
 from .exits import clean_exit
 
 #: Where MMAction2's wheel, and an editable install of it, keep its scripts.
@@ -14,6 +15,13 @@ TOOLS = Path(mmaction.__file__).parent / '.mim' / 'tools'
 
 
 def run_tool(script: str, arguments: Sequence[str]) -> None:
+    """Run ``train.py`` or ``test.py``, after checking the file names that they only assert."""
     sys.argv[1:] = arguments
+    tool = runpy.run_path(str(TOOLS / script))
     with clean_exit():
-        runpy.run_path(str(TOOLS / script), run_name='__main__')
+        args = tool['parse_args']()
+        if Path(args.config).suffix not in ('.py', '.json', '.yaml', '.yml'):
+            raise InputError(f'{args.config}: is not a config file, which comes first')
+        if (dump := getattr(args, 'dump', None)) and Path(dump).suffix not in ('.pkl', '.pickle'):
+            raise InputError(f"{dump}: a dump's name must end in .pkl")
+        tool['main']()

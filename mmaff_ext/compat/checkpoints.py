@@ -7,6 +7,7 @@ on, and a checkpoint runs no code.
 import pickle
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ import torch
 from mmengine.logging import HistoryBuffer
 
 from ..errors import InputError
+from ..files import StrPath
 
 #: What pickled numpy arrays and scalars refer to, under their numpy 1 and numpy 2 names.
 NUMPY_GLOBALS: dict[str, Any] = {
@@ -46,18 +48,20 @@ def allow_mmengine_checkpoints() -> None:
 
 
 @contextmanager
-def reading_checkpoint(path: object) -> Iterator[None]:
+def reading_checkpoint(path: StrPath) -> Iterator[None]:
     """torch's errors name no file, and advise switching ``weights_only`` off."""
+    if Path(path).is_dir():
+        raise InputError(f'{path}: is a folder; give a checkpoint file')
     try:
         yield
-    except (InputError, FileNotFoundError, IsADirectoryError, PermissionError):
+    except (FileNotFoundError, PermissionError):
         raise
     except pickle.UnpicklingError as error:
         raise InputError(
             f'{path}: is not a checkpoint, or holds more than tensors and plain values; '
             'it is refused, since loading it could run code'
         ) from error
-    except (EOFError, LookupError, OSError, RuntimeError, ValueError) as error:
+    except Exception as error:  # a damaged file can fail in any way
         raise InputError(f'{path}: is cut, damaged or not a checkpoint ({error!r})') from error
 
 

@@ -20,6 +20,8 @@ THROUGH_PROCESS_GROUP = 'gpu'
 class DumpResults(evaluator.DumpResults):
     """Takes the place of MMEngine's class of this name in MMAction2's scope; same file format."""
 
+    default_prefix = 'dump'  # or MMEngine warns that there is none
+
     def __init__(
         self, out_file_path: str, collect_device: str = 'cpu', collect_dir: str | None = None
     ) -> None:

@@ -8,9 +8,15 @@ from typing import Any
 import numpy as np
 from mmaction.datasets import PoseDataset
 from mmaction.registry import DATASETS
-from mmengine.logging import print_log
+from mmengine.dist import is_main_process
 
 from ..errors import InputError
+from ..files import StrPath
+
+
+def check_annotation_name(path: StrPath) -> None:
+    if Path(path).suffix != '.pkl':
+        raise InputError(f"{path}: an annotation file's name must end in .pkl")
 
 
 def require_annotation_file(path: str) -> None:
@@ -19,14 +25,36 @@ def require_annotation_file(path: str) -> None:
             f'{path}: there is no such annotation file; make it with `mmaff prepare`, '
             'or set ann_file to another'
         )
-    if not path.endswith('.pkl'):
-        raise InputError(f"{path}: an annotation file's name must end in .pkl")
+    check_annotation_name(path)
+
+
+def _read_split(path: str, split: str) -> tuple[list[dict], int]:
+    """The split's clips, and how many it names."""
+    require_annotation_file(path)
+    with open(path, 'rb') as file:
+        try:
+            data = pickle.load(file)
+        except Exception as error:  # a damaged pickle can fail in any way
+            raise InputError(f'{path}: is cut or not a pickle ({error!r})') from error
+    try:
+        if split not in data['split']:
+            raise InputError(f'{path}: has no split {split!r}, only {", ".join(data["split"])}')
+        names = set(data['split'][split])
+        return [clip for clip in data['annotations'] if clip['frame_dir'] in names], len(names)
+    except (LookupError, TypeError) as error:
+        raise InputError(
+            f"{path}: must hold a dict of 'split' and 'annotations', and each clip a 'frame_dir'"
+        ) from error
 
 
 def _fault(clip: dict, joint_shape: tuple[int, ...]) -> str | None:
     keypoint, label = clip.get('keypoint'), clip.get('label')
-    if not isinstance(keypoint, np.ndarray) or keypoint.ndim != 4:
-        return 'keypoint must be an array of (bodies, frames, joints, channels)'
+    if (
+        not isinstance(keypoint, np.ndarray)
+        or keypoint.ndim != 4
+        or keypoint.dtype.kind not in 'fiu'
+    ):
+        return 'keypoint must be a numeric array of (bodies, frames, joints, channels)'
     if keypoint.shape[2:] != joint_shape:
         return f'has (joints, channels) {keypoint.shape[2:]}, but the first clip has {joint_shape}'
     if not np.isfinite(keypoint).all():
@@ -45,31 +73,20 @@ class SkeletonDataset(PoseDataset):
         super().__init__(*args, serialize_data=serialize_data, **kwargs)
 
     def load_data_list(self) -> list[dict]:
-        require_annotation_file(self.ann_file)
-        try:
-            clips = super().load_data_list()
-        except (pickle.UnpicklingError, EOFError) as error:
-            raise InputError(f'{self.ann_file}: is cut or not a pickle ({error})') from error
-        except (LookupError, TypeError) as error:
-            if error.args == (self.split,):
-                raise InputError(f'{self.ann_file}: has no split {self.split!r}') from error
-            raise InputError(
-                f"{self.ann_file}: must hold a dict of 'split' and 'annotations', with at least "
-                "one clip, each with a 'frame_dir'"
-            ) from error
-        if isinstance(clips, dict):
-            raise InputError(f"{self.ann_file}: holds splits, but the data set's split is not set")
-
-        kept = [clip for clip in clips if np.size(clip.get('keypoint'))]
-        if len(kept) < len(clips):
-            message = f'{self.ann_file}: left out {len(clips) - len(kept)} clips with no body'
-            print_log(message, logger='current', level=logging.WARNING)
+        clips, named = _read_split(self.ann_file, self.split)
+        kept = [clip for clip in clips if np.size(clip.get('keypoint', 0))]
+        if len(kept) < named and is_main_process():
+            logging.getLogger(__name__).warning(
+                f'warning: {self.ann_file}: split {self.split!r} names {named} clips; left out '
+                f'{named - len(clips)} with no annotation and {len(clips) - len(kept)} with no body'
+            )
         if not kept:
             raise InputError(f'{self.ann_file}: split {self.split!r} is empty')
-        joint_shape = np.shape(kept[0].get('keypoint'))[2:]
+        joint_shape = np.shape(kept[0].get('keypoint', 0))[2:]
         for clip in kept:
             if fault := _fault(clip, joint_shape):
                 raise InputError(f'{self.ann_file}, clip {clip.get("frame_dir")}: {fault}')
+            clip['label'] = int(clip['label'])  # MMAction2 refuses numpy's integers
         #: The clips that ask most of a model, for checks before any work starts.
         self.highest_label = max(kept, key=lambda clip: clip['label'])
         self.most_bodies = max(kept, key=lambda clip: len(clip['keypoint']))

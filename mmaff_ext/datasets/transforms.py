@@ -70,14 +70,15 @@ class CropResizeFrames(KeypointTransform):
     """
 
     def __init__(self, num_frames: int = 64, ratio: float | tuple[float, float] = 0.95) -> None:
-        if not all(0 < share <= 1 for share in np.ravel(ratio)):
-            raise InputError(f'ratio is {ratio}; it must be above 0 and at most 1')
+        shares = np.ravel(ratio).tolist()
+        if len(shares) not in (1, 2) or not all(0 < share <= 1 for share in shares):
+            raise InputError(f'ratio is {ratio}; it must be one or two numbers in (0, 1]')
         self.num_frames = num_frames
-        self.ratio = ratio
+        self.ratio = shares
 
     def _window(self, frames: int) -> tuple[int, int]:
-        if isinstance(self.ratio, int | float):
-            margin = int((1 - self.ratio) * frames / 2)
+        if len(self.ratio) == 1:
+            margin = int((1 - self.ratio[0]) * frames / 2)
             return margin, frames - 2 * margin
         length = min(max(int(frames * np.random.uniform(*self.ratio)), self.num_frames), frames)
         return np.random.randint(frames - length + 1), length

@@ -1,5 +1,6 @@
 """The Runner that the shipped configs name as their ``runner_type``."""
 
+from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
 
@@ -14,6 +15,15 @@ from ..ops import keep_freed_memory
 from .data_checks import check_loader
 
 
+def dataset_configs(cfg: Config) -> Iterator[dict]:
+    """The config of each loader's innermost data set."""
+    for key in ('train_dataloader', 'val_dataloader', 'test_dataloader'):
+        if node := cfg.get(key):
+            while 'dataset' in node:
+                node = node['dataset']
+            yield node
+
+
 def apply_ann_file(cfg: Config) -> None:
     """Point every loader that reads ``default_ann_file`` at ``ann_file``.
 
@@ -22,12 +32,9 @@ def apply_ann_file(cfg: Config) -> None:
     """
     if 'default_ann_file' not in cfg:
         return
-    for key in ('train_dataloader', 'val_dataloader', 'test_dataloader'):
-        node = cfg.get(key) or {}
-        while 'dataset' in node:
-            node = node['dataset']
-        if node.get('ann_file') == cfg.default_ann_file:
-            node['ann_file'] = cfg.ann_file
+    for dataset in dataset_configs(cfg):
+        if dataset.get('ann_file') == cfg.default_ann_file:
+            dataset['ann_file'] = cfg.ann_file
     cfg.default_ann_file = cfg.ann_file
 
 
@@ -46,6 +53,14 @@ class MMAFFRunner(MendedRunner):
                 raise InputError('--amp needs a GPU; a CPU that has bf16 uses it without the flag')
             keep_freed_memory()
         return super().from_cfg(cfg)
+
+    def build_model(self, model: Any) -> Any:
+        try:
+            return super().build_model(model)
+        except TypeError as error:
+            if 'unexpected keyword argument' not in str(error):
+                raise
+            raise InputError(f'model has an unknown option: {error}') from error
 
     def _checked(self, loop: BaseLoop, key: str) -> BaseLoop:
         check_loader(loop.dataloader, key, self.bare_model, self.world_size)

@@ -45,8 +45,9 @@ class TAFFNeck(BaseModule):
 
     def forward(self, x: Tensor | Handoff) -> Tensor:
         """Return (N, M, C, ceil(T / stride), V) features."""
+        dtype = next(self.parameters()).dtype
         if not isinstance(x, Handoff):
-            features = x.flatten(0, 1).transpose(2, 3).contiguous()
+            features = x.flatten(0, 1).transpose(2, 3).contiguous().to(dtype)
             x = Handoff(features, features[..., :: self.taff.ta.stride], Bodies.every(x))
         if x.features.shape[1] != self.in_channels:
             raise InputError(
@@ -55,4 +56,4 @@ class TAFFNeck(BaseModule):
             )
         with torch.autocast(x.features.device.type, enabled=False):
             y = self.taff(x.features, x.residual, x.bodies)
-        return to_slots(y, x.bodies, next(self.parameters()).dtype, pool=self.pool)
+        return to_slots(y, x.bodies, dtype, pool=self.pool)

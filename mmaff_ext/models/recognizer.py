@@ -21,6 +21,8 @@ class MMAFFRecognizer(RecognizerGCN):
         super().__init__(backbone, **kwargs)
         options = getattr(self.backbone, 'neck_options', {})
         if neck is not None:
+            if options and neck.get('stride', options['stride']) != options['stride']:
+                raise InputError(f"model.neck.stride must be the last block's, {options['stride']}")
             self.neck = MODELS.build(neck, default_args=options)
         elif options:
             raise InputError('model.backbone.defer_last_taff needs a TAFFNeck as model.neck')

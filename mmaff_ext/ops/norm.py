@@ -57,16 +57,18 @@ class _WeightedBatchNorm(torch.autograd.Function):
         #   dx = weight / std * (g - s * (sum(g) + xhat * sum(g * xhat)))
         x, weight, mean, inv_std, share = ctx.saved_tensors
         g = g.contiguous()
-        center = mean.expand(len(x), -1).contiguous()
-        sums, products = _row_sums(g, x, center)
+        sums, products = _row_sums(g, x, mean.expand(len(x), -1).contiguous())
         d_bias = sums.sum(dim=0)
         d_weight = products.sum(dim=0) * inv_std
         scale = weight * inv_std
-        slope = (share * (-scale * inv_std * d_weight)).view(-1)
-        shift = (share * (-scale * d_bias)).view(-1)
-        half = torch.full_like(slope, 0.5)  # variance + eps = 1: a plain affine map of each row
-        dx = F.batch_norm(_rows(x), center.view(-1), half, slope, shift, eps=0.5).view_as(x)
-        dx.addcmul_(g, scale.to(g.dtype).view(-1, *[1] * (x.ndim - 2)))
+        # As scale * (g - center) + shift + slope * x. The first part is one native pass, so that in
+        # bf16 a large mean of g cancels before anything is rounded.
+        slope = (share * (-scale * inv_std * d_weight)).to(x.dtype)
+        center, shift = (share * d_bias).view(-1), (slope * -mean).view(-1)
+        half = torch.full_like(shift, 0.5)  # variance + eps = 1
+        scale = scale.expand(len(x), -1).reshape(-1)
+        dx = F.batch_norm(_rows(g), center, half, scale, shift, eps=0.5)
+        dx = dx.addcmul_(_rows(x), slope.view(-1, 1)).view_as(x)
         d_offset = torch.zeros_like(d_bias) if ctx.needs_input_grad[3] else None
         return dx, d_weight, d_bias, d_offset, None, None
 

@@ -14,13 +14,12 @@ def has_native_bf16(device: torch.device) -> bool:
 
 
 def compute_dtype(precision: str, parameter: Tensor) -> torch.dtype:
-    """The activations' type for a model that holds ``parameter``.
+    """The activations' type for a model that holds ``parameter``, whatever autocast says.
 
-    ``'auto'`` follows autocast where that is on. A model cast to another type keeps that type.
+    It is never float16, in which SAGC's initial scale of 1e-6 is subnormal. A model cast to
+    another type keeps that type.
     """
-    device = parameter.device
     if parameter.dtype != torch.float32 or precision == 'float32':
         return parameter.dtype
-    if precision == 'auto' and torch.is_autocast_enabled(device.type):
-        return torch.get_autocast_dtype(device.type)
-    return torch.bfloat16 if precision == 'bfloat16' or has_native_bf16(device) else torch.float32
+    half = precision == 'bfloat16' or has_native_bf16(parameter.device)
+    return torch.bfloat16 if half else torch.float32

@@ -14,7 +14,12 @@ from ..helpers import TINY, build_runner, load_config, write_annotations
 
 @pytest.mark.parametrize(
     ('epochs', 'warm_up', 'milestones'),
-    [(80, [(0.2, 5)], [35, 55]), (32, [(0.5, 2)], [14, 22]), (16, [], [7, 11]), (1, [], [1, 1])],
+    [
+        (80, [(0.2, 5)], [35, 55]),
+        (32, [(0.5, 2)], [14, 22]),
+        (16, [(0.5, 2)], [7, 11]),
+        (1, [], [1, 1]),
+    ],
 )
 def test_epochs_scale_the_schedule(epochs, warm_up, milestones):
     cfg = load_config()

@@ -44,7 +44,9 @@ def test_import_prints_its_assumptions(tmp_path, capsys):
         'import absent --out out',
         'prepare ntu60 absent --out a.pkl',
         'run ntu60_xsub --ann-file absent',
-        'train absent',
+        'train absent.py',
+        'test absent.pth config.py',
+        'test config.py model.pth --dump absent.json',
     ],
 )
 def test_a_missing_file_is_named_and_nothing_is_written(tmp_path, monkeypatch, command):

@@ -75,3 +75,9 @@ def test_padding_bodies():
     assert apply(PadBodies(fill='copy'), one).sum(axis=(2, 3, 4)).tolist() == [[300, 300]]
     with pytest.raises(InputError, match='has 3 bodies'):
         apply(PadBodies(), one.repeat(3, axis=0))
+
+
+def test_a_list_of_one_ratio_crops_the_centre():
+    keypoint = np.random.randn(1, 200, 2, 3)
+    expected = apply(CropResizeFrames(ratio=0.95), keypoint)
+    np.testing.assert_array_equal(apply(CropResizeFrames(ratio=[0.95]), keypoint), expected)

@@ -70,9 +70,38 @@ def test_bad_annotation_files(tmp_path, ann_file):
         build_runner(tmp_path, ann_file='absent.pkl').train()
 
 
-def test_clips_with_no_body_are_left_out(tmp_path):
+def test_clips_with_no_body_are_left_out(tmp_path, caplog):
     ann_file = write_annotations(tmp_path / 'a.pkl', edit=lambda c: reshape(np.s_[:0])(c[:2]))
     assert len(build_runner(tmp_path, ann_file=ann_file).train_dataloader.dataset) == 8
+    assert 'names 10 clips; left out 0 with no annotation and 2 with no body' in caplog.text
+
+
+def test_numpy_labels(tmp_path):
+    ann_file = write_annotations(tmp_path / 'a.pkl', edit=lambda c: c[0].update(label=np.int64(5)))
+    sample = build_runner(tmp_path, ann_file=ann_file).train_dataloader.dataset[0]['data_samples']
+    assert sample.gt_label.tolist() == [5]
+
+
+@pytest.mark.parametrize(
+    ('options', 'message'),
+    [
+        ({'model.cls_head.in_channels': 256}, r'16 channels, but model\.cls_head\.in_channels'),
+        ({'model.backbone.kernel': 3}, "unknown option: .*'kernel'"),
+        ({'model.type': 'RecognizerGCN'}, "must be 'MMAFFRecognizer'"),
+        ({'model.neck.stride': 1}, r'model\.neck\.stride'),
+    ],
+)
+def test_bad_model_settings_are_named(tmp_path, ann_file, options, message):
+    with pytest.raises(InputError, match=message):
+        build_runner(tmp_path, ann_file=ann_file, **options).train()
+
+
+def test_resuming_needs_the_same_total_batch(tmp_path, ann_file):
+    build_runner(tmp_path, ann_file=ann_file).train()
+    options = {'ann_file': ann_file, 'resume': True, 'train_dataloader.batch_size': 8}
+    with pytest.raises(InputError, match='had 4 clips a step, but this one has 8'):
+        build_runner(tmp_path, **options).train()
+    assert 'acc/top1' in build_runner(tmp_path, **options).test()
 
 
 def test_first_statistics_are_a_plain_average_and_weights_do_not_depend_on_them(tmp_path, ann_file):

@@ -61,19 +61,17 @@ def test_drops_into_upstreams_recognizer():
 
 
 @pytest.mark.parametrize('device', DEVICES)
-@pytest.mark.parametrize('how', ['setting', 'autocast'])
-def test_bf16_follows_float32(how, device):
+def test_bf16_follows_float32(device):
     exact = build_model(widths=(16, 256), precision='float32')
     for block in exact.backbone.blocks:
         torch.nn.init.ones_(block.sagc.norm.weight)
         torch.nn.init.constant_(block.sagc.beta, 0.3)
     half = copy.deepcopy(exact).to(device)
-    half.backbone.precision = 'bfloat16' if how == 'setting' else 'auto'
+    half.backbone.precision = 'bfloat16'
     clips = torch.randn(6, 2, 8, 25, 3) * torch.arange(1, 7).view(-1, 1, 1, 1, 1)
     clips[2:, 1] = 0
-    with torch.autocast(device, torch.bfloat16, enabled=how == 'autocast'):
-        handoff = half.backbone(clips.to(device))
-        features = half.neck(handoff)
+    handoff = half.backbone(clips.to(device))
+    features = half.neck(handoff)
     assert (handoff.features.dtype, features.dtype) == (torch.bfloat16, torch.float32)
     found, expected = half.cls_head(features).cpu(), logits(exact, clips)
     assert (found - expected).norm() < 0.02 * expected.norm()
@@ -106,3 +104,16 @@ def test_wrong_input_names_the_key(shape, message):
 def test_wrong_option_is_named(key, value):
     with pytest.raises(InputError, match=f'{key} is {value!r}'):
         MMAFF(**{key: value})
+
+
+@pytest.mark.parametrize('device', DEVICES)
+@pytest.mark.parametrize('dtype', [torch.bfloat16, torch.float16])
+def test_autocast_changes_nothing(device, dtype):
+    model = build_model(widths=(16, 256)).to(device)
+    inputs = torch.randn(3, 1, 2, 8, 25, 3, device=device)
+    samples = [ActionDataSample().set_gt_label(label) for label in range(3)]
+    expected = model(inputs, samples, mode='loss')['loss_cls']
+    with torch.autocast(device, dtype):
+        found = model(inputs, samples, mode='loss')['loss_cls']
+        assert model(inputs, samples, mode='predict')[0].pred_score.dtype == torch.float32
+    torch.testing.assert_close(found, expected)

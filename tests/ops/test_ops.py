@@ -54,3 +54,14 @@ def test_bf16_only_where_it_is_native(monkeypatch, native, auto):
     assert compute_dtype('auto', torch.ones(1)) == auto
     assert compute_dtype('float32', torch.ones(1)) == torch.float32
     assert compute_dtype('auto', torch.ones(1).double()) == torch.float64
+
+
+def test_bf16_gradient_keeps_no_share_of_a_large_mean():
+    bodies = Bodies.every(torch.ones(4, 1))
+    x, g = (
+        torch.randn(4, 32, 400).bfloat16().requires_grad_(),
+        (torch.randn(4, 32, 400) + 10).bfloat16(),
+    )
+    y = weighted_batch_norm(x, torch.rand(32) + 0.5, torch.zeros(32), None, bodies, 1e-5)[0]
+    (dx,) = torch.autograd.grad(y, x, g)
+    assert dx.float().mean(dim=(0, 2)).abs().max() < 0.005  # exactly, it is zero
