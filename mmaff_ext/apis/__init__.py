@@ -1,8 +1,9 @@
 """What a user does: prepare data, run a benchmark, fuse scores, import weights."""
 
 from ..evaluation import fuse_dumps
-from .benchmarks import BENCHMARKS, run_benchmark
+from .benchmarks import run_benchmark
 from .demo import run_demo
+from .experiments import BENCHMARKS
 from .importer import import_weights
 from .prepare import prepare_ntu
 

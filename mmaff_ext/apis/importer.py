@@ -18,7 +18,7 @@ from ..errors import InputError, check_choice
 from ..files import StrPath, replacing, write_text
 from ..models.taff import adaptive_kernel_size
 from ..skeleton import STREAMS
-from .benchmarks import BENCHMARKS
+from .experiments import BENCHMARKS
 from .foreign_weights import merge, normalize_names, source_names
 
 

@@ -10,6 +10,7 @@ from mmaction.registry import RUNNERS
 from mmengine.config import Config
 
 from ..engine.launch import torchrun
+from ..files import write_text
 
 
 def train_and_test(config: str, launcher: str = 'none') -> None:
@@ -22,7 +23,13 @@ def train_and_test(config: str, launcher: str = 'none') -> None:
         runner.test()
 
 
-def run_stream(config: Path, nproc: int) -> None:
+def run_stream(cfg: Config, nproc: int) -> None:
+    """Go on from the last checkpoint in ``cfg.work_dir``, if there is one."""
+    folder = Path(cfg.work_dir)
+    cfg.resume = any(folder.glob('*.pth'))
+    cfg.load_from = None if cfg.resume else cfg.load_from
+    config = folder / f'{folder.name}.py'
+    write_text(config, cfg.pretty_text)
     if nproc == 1:
         train_and_test(str(config))
         gc.collect()  # a Runner refers to itself, and holds the data

@@ -1,0 +1,17 @@
+"""``mmaff demo``."""
+
+from argparse import ArgumentParser
+
+from ...apis import run_demo
+from ..tables import print_accuracies
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument('--work-dir', default='work_dirs/demo', help='default: %(default)s')
+
+
+def main(work_dir: str) -> None:
+    results = run_demo(work_dir)
+    print('Test accuracy after the last epoch, on synthetic data')
+    print_accuracies(results)
+    print(f'Data, checkpoints, logs and results.json are in {work_dir}')

@@ -1,0 +1,41 @@
+"""``mmaff import``."""
+
+from argparse import ArgumentParser, ArgumentTypeError
+from typing import Any
+
+from ...apis import BENCHMARKS, import_weights
+from ...datasets.transforms import SECOND_SLOT_FILLS
+from ...skeleton import STREAMS
+
+
+def _dilation(text: str) -> int | str:
+    if text != 'adaptive' and not (text.isdecimal() and int(text)):
+        raise ArgumentTypeError(f"{text!r} is not 'adaptive' or a positive number")
+    return text if text == 'adaptive' else int(text)
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add('weights', help='a state dict saved by torch')
+    add('--out', required=True, metavar='DIR', help='where config.py and model.pth go')
+    add('--stream', choices=STREAMS, help='default: limb if the shapes say so, else joint')
+    add(
+        '--second-slot',
+        choices=SECOND_SLOT_FILLS,
+        help="a lone performer's second body; default: copy for 120 classes, else zeros",
+    )
+    add(
+        '--dilation',
+        type=_dilation,
+        help="'adaptive' or a number; default: adaptive if the kernels are, else 2",
+    )
+    add('--benchmark', choices=BENCHMARKS, help="the config's splits; default: cross-subject")
+
+
+def main(weights: str, out: str, **options: Any) -> None:
+    imported = import_weights(weights, out, **options)
+    for key, value in imported.found.items():
+        print(f'found {key}: {value}')
+    for key, value in imported.assumed.items():
+        print(f'assumed --{key.replace("_", "-")} {value}')
+    print(f'wrote config.py and model.pth to {out}')
