@@ -7,4 +7,11 @@ from .experiments import BENCHMARKS
 from .importer import import_weights
 from .prepare import prepare_ntu
 
-__all__ = ['BENCHMARKS', 'fuse_dumps', 'import_weights', 'prepare_ntu', 'run_benchmark', 'run_demo']
+__all__ = [
+    'BENCHMARKS',
+    'fuse_dumps',
+    'import_weights',
+    'prepare_ntu',
+    'run_benchmark',
+    'run_demo',
+]

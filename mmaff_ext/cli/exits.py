@@ -4,8 +4,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from torch import distributed
-
 from ..errors import InputError
 
 
@@ -18,5 +16,7 @@ def clean_exit() -> Iterator[None]:
         sys.exit(f'error: {error}')
     except KeyboardInterrupt:
         sys.exit(130)
+    from torch import distributed
+
     if distributed.is_available() and distributed.is_initialized():
         distributed.destroy_process_group()

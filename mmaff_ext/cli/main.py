@@ -8,7 +8,6 @@ from importlib import import_module
 
 from .. import __version__
 from .exits import clean_exit
-from .upstream import run_tool
 
 _COMMANDS = {
     'demo': 'do the whole job on a small synthetic set',
@@ -40,6 +39,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     argv = sys.argv[1:] if argv is None else argv
     chosen = argv[0] if argv else None
     if chosen in _UPSTREAM_TOOLS:
+        from .upstream import run_tool
+
         run_tool(f'{chosen}.py', argv[1:])
         return
     options = vars(_parser(chosen).parse_args(argv))

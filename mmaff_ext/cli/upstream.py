@@ -3,15 +3,15 @@
 import runpy
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 
-import mmaction
-
+from .. import compat  # noqa: F401  (`mmaff train --help` comes here without it)
 from ..errors import InputError
 from .exits import clean_exit
 
 #: Where MMAction2's wheel, and an editable install of it, keep its scripts.
-TOOLS = Path(mmaction.__file__).parent / '.mim' / 'tools'
+TOOLS = Path(import_module('mmaction').__path__[0]) / '.mim' / 'tools'
 
 
 def run_tool(script: str, arguments: Sequence[str]) -> None:

@@ -2,7 +2,6 @@
 
 from argparse import ArgumentParser
 
-from ...apis import run_demo
 from ..tables import print_accuracies
 
 
@@ -11,6 +10,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(work_dir: str) -> None:
+    from ...apis import run_demo
+
     results = run_demo(work_dir)
     print('Test accuracy after the last epoch, on synthetic data')
     print_accuracies(results)

@@ -1,27 +1,37 @@
 """``mmaff run``."""
 
-from argparse import ArgumentParser
+from argparse import Action, ArgumentParser
 from typing import Any
 
-from mmengine.config import DictAction
-
-from ...apis import BENCHMARKS, run_benchmark
 from ..tables import print_accuracies
+
+
+class _Overrides(Action):
+    """MMEngine's ``DictAction``, imported only when it is used."""
+
+    def __call__(self, parser: ArgumentParser, namespace: Any, values: Any, *_: Any) -> None:  # type: ignore[override]
+        from mmengine.config import DictAction
+
+        if bare := [value for value in values if '=' not in value]:
+            parser.error(f'--cfg-options takes KEY=VALUE, not {bare[0]!r}')
+        DictAction(self.option_strings, self.dest)(parser, namespace, values)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add('benchmark', help=f'{", ".join(BENCHMARKS)}, or what `mmaff prepare` printed')
+    add('benchmark', help='such as ntu60_xsub, or what `mmaff prepare` printed')
     add('--ann-file', help="default: the configs'")
     add('--work-dir', help='default: work_dirs/BENCHMARK')
     add('--nproc', type=int, help='processes; default: 2 if there are two GPUs, else 1')
     add('--epochs', type=int, help="scale the schedule to this length; default: the configs'")
     add('--seed', type=int, default=1, help='default: %(default)s')
     add('--batch-size', type=int, help='clips per process. The learning rate follows')
-    add('--cfg-options', nargs='+', action=DictAction, metavar='KEY=VALUE', help='for all streams')
+    add('--cfg-options', nargs='+', action=_Overrides, metavar='KEY=VALUE', help='for all streams')
 
 
 def main(**options: Any) -> None:
+    from ...apis import run_benchmark
+
     results = run_benchmark(**options)
     print('Test accuracy after the last epoch')
     print_accuracies(results)
