@@ -1,7 +1,7 @@
 """Turning a checkpoint of the authors' code or of CTR-GCN into a config and weights of ours."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
@@ -11,15 +11,19 @@ from mmaction.registry import MODELS
 from mmengine.config import Config
 from torch import Tensor
 
-from ..compat.checkpoints import reading_checkpoint
+from ..card import Card
 from ..config_files import config_path
 from ..datasets.transforms import SECOND_SLOT_FILLS
+from ..engine.checkpoint import CARD_KEY, check_finite, read_checkpoint
 from ..errors import InputError, check_choice
 from ..files import StrPath, replacing, write_text
 from ..models.taff import adaptive_kernel_size
 from ..skeleton import STREAMS
 from .experiments import BENCHMARKS
 from .foreign_weights import merge, normalize_names, source_names
+
+#: About the length of an NTU clip, and its most performers.
+_NTU_CLIPS: dict[str, Any] = {'clip_frames': 80, 'clip_bodies': 2}
 
 
 @dataclass(frozen=True)
@@ -31,17 +35,8 @@ class Imported:
 
 
 def _read(path: StrPath) -> dict[str, Tensor]:
-    with reading_checkpoint(path):
-        state = torch.load(path, map_location='cpu', weights_only=True)
-    if isinstance(state, Mapping):
-        state = state.get('state_dict', state)
-    if not isinstance(state, Mapping) or not all(
-        isinstance(key, str) and isinstance(value, Tensor) for key, value in state.items()
-    ):
-        raise InputError(f'{path}: is not a state dict of names and tensors')
-    for key, value in state.items():
-        if not value.isfinite().all():
-            raise InputError(f'{path}: {key} has NaN or infinite values')
+    state = read_checkpoint(path).weights
+    check_finite(path, state)
     return normalize_names(state)
 
 
@@ -91,6 +86,10 @@ def _config(
     # float32, so that the model gives its authors' numbers on any hardware.
     cfg.model.backbone.update(backbone, precision='float32')
     cfg.model.cls_head.update(num_classes=classes, in_channels=backbone['widths'][-1])
+    if len(cfg.get('class_names') or ()) != classes:
+        cfg.pop('class_names', None)
+    # The joint config's weight is not another stream's.
+    cfg.fusion_weight = BENCHMARKS[benchmark].get(stream)
     for part in ('train', 'val', 'test'):
         for step in (*cfg[f'{part}_pipeline'], *cfg[f'{part}_dataloader'].dataset.pipeline):
             if step.type == 'SkeletonStream':
@@ -145,7 +144,8 @@ def import_weights(
         ) from error
     except (ValueError, IndexError) as error:
         raise InputError(f'{weights}: {error}') from error
+    card = replace(Card.from_config(cfg), **_NTU_CLIPS)
     with replacing(model_file) as partial, partial.open('wb') as file:
-        torch.save({'meta': {}, 'state_dict': converted}, file)
+        torch.save({'meta': {CARD_KEY: card.to_json()}, 'state_dict': converted}, file)
         write_text(config_file, cfg.pretty_text)
     return Imported(found | {'num_classes': classes}, assumed)

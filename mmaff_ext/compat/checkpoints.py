@@ -5,8 +5,7 @@ on, and a checkpoint runs no code.
 """
 
 import pickle
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -47,13 +46,19 @@ def allow_mmengine_checkpoints() -> None:
     )
 
 
-@contextmanager
-def reading_checkpoint(path: StrPath) -> Iterator[None]:
-    """torch's errors name no file, and advise switching ``weights_only`` off."""
-    if Path(path).is_dir():
+def load_safely(path: StrPath) -> Any:
+    """torch's errors name no file, and advise switching ``weights_only`` off.
+
+    MMEngine reads a URL with it off, so only files are taken.
+    """
+    if '://' in str(path):
+        raise InputError(f'{path}: is not a file on this machine; download it first')
+    file = Path(path).expanduser()
+    if file.is_dir():
         raise InputError(f'{path}: is a folder; give a checkpoint file')
     try:
-        yield
+        with file.open('rb') as stream:
+            return torch.load(stream, map_location='cpu', weights_only=True)
     except (FileNotFoundError, PermissionError):
         raise
     except pickle.UnpicklingError as error:

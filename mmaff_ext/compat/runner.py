@@ -1,19 +1,15 @@
 """Faults in MMEngine's Runner."""
 
-import re
-from collections.abc import Callable
 from typing import Any
 from unittest.mock import patch
 
 from mmengine.device import get_device
 from mmengine.model import is_model_wrapper
 from mmengine.runner import BaseLoop, Runner
-from mmengine.runner.checkpoint import CheckpointLoader
 from torch import nn
 from torch.utils.data import DataLoader
 
 from ..files import replacing
-from .checkpoints import check_weights_fit, reading_checkpoint
 
 
 class MendedRunner(Runner):
@@ -57,24 +53,6 @@ class MendedRunner(Runner):
             for loop in (self._train_loop, self._val_loop, self._test_loop):
                 if isinstance(loop, BaseLoop):
                     loop.dataloader._iterator = None
-
-    def load_checkpoint(
-        self, filename: str, map_location: str | Callable = 'cpu', *args: Any, **kwargs: Any
-    ) -> dict:
-        """Weights that do not fit are only warned of, and resuming runs config text in the file.
-
-        Fine-tuning (``load_from`` in training) may still leave weights out.
-        """
-        fine_tuning = isinstance(self._train_loop, BaseLoop) and not self._resume
-        with reading_checkpoint(filename):
-            checkpoint = CheckpointLoader.load_checkpoint(filename, map_location)
-        if not fine_tuning:
-            state = checkpoint.get('state_dict', checkpoint) if isinstance(checkpoint, dict) else {}
-            found = {re.sub(r'^module\.', '', str(key)): value for key, value in state.items()}
-            check_weights_fit(filename, found, self.bare_model.state_dict())
-        checkpoint = super().load_checkpoint(filename, map_location, *args, **kwargs)
-        checkpoint.get('meta', {}).pop('config', None)
-        return checkpoint
 
     def save_checkpoint(self, out_dir: str, filename: str, *args: Any, **kwargs: Any) -> None:
         """A kill during the write leaves half a checkpoint under the final name."""

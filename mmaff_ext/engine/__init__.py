@@ -1,8 +1,21 @@
 """The runner, its hooks and the launch of several processes."""
 
 from .batch_hook import SameBatchHook
+from .card_build import build_from_card
+from .checkpoint import Checkpoint, last_checkpoint, read_checkpoint
+from .loading import load_model
 from .norm_hook import NormStartHook
 from .progress_hook import ProgressBarHook
 from .runner import MMAFFRunner
 
-__all__ = ['MMAFFRunner', 'NormStartHook', 'ProgressBarHook', 'SameBatchHook']
+__all__ = [
+    'Checkpoint',
+    'MMAFFRunner',
+    'NormStartHook',
+    'ProgressBarHook',
+    'SameBatchHook',
+    'build_from_card',
+    'last_checkpoint',
+    'load_model',
+    'read_checkpoint',
+]

@@ -1,5 +1,6 @@
 """A progress bar over a run's steps."""
 
+import sys
 from typing import Any
 
 from mmaction.registry import HOOKS
@@ -26,6 +27,8 @@ class ProgressBarHook(Hook):
 
     @master_only
     def before_train(self, runner: Runner) -> None:
+        if report := getattr(runner, 'fine_tuning_report', None):
+            print(report, file=sys.stderr)
         self._start('training', runner.max_iters, runner.iter)
 
     @master_only

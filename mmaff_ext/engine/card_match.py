@@ -1,0 +1,84 @@
+"""Whether weights that fit a model in shape were also trained for it."""
+
+import inspect
+from itertools import zip_longest
+from typing import Any
+
+from mmaction.registry import MODELS, TRANSFORMS
+from mmengine.registry import Registry
+
+from ..card import Card
+from ..errors import InputError
+from ..skeleton import get_layout
+from .card_build import UPSTREAM_STEPS, own_class
+
+#: What a test may choose freely: how frames are sampled, and how the same function is computed.
+_FREE_STEPS = ('CropResizeFrames', 'UniformSampleFrames', 'PoseDecode', 'PackActionInputs')
+_FREE_OPTIONS = ('type', 'init_cfg', 'precision', 'pool', 'defer_last_taff')
+
+
+def _options(node: dict[str, Any], registry: Registry) -> dict[str, Any]:
+    """The node's options, with the defaults of those that it leaves out."""
+    known = registry.module_dict.get(str(node.get('type')))
+    parameters = inspect.signature(known).parameters.values() if known else ()
+    defaults = {p.name: p.default for p in parameters if p.default is not p.empty}
+    return {
+        key: list(value) if isinstance(value, tuple) else value
+        for key, value in (defaults | node).items()
+        if key not in _FREE_OPTIONS
+    }
+
+
+def _preprocessing(card: Card) -> dict[str, Any]:
+    """Steps that a user adds, say to measure robustness, and augmentations do not count."""
+    traits: dict[str, Any] = {}
+    for step in card.pipeline:
+        name = str(step.get('type'))
+        known = name in UPSTREAM_STEPS or own_class(TRANSFORMS, name)
+        if known and name not in _FREE_STEPS and not name.startswith('Random'):
+            traits[name] = 'used'
+            traits |= {f'{name}.{key}': x for key, x in _options(step, TRANSFORMS).items()}
+    return traits
+
+
+def _network(card: Card) -> dict[str, Any]:
+    backbone = _options(card.model.get('backbone') or {}, MODELS)
+    traits = {f'backbone.{key}': value for key, value in backbone.items()}
+    if neck := card.model.get('neck'):
+        inherited = {k: backbone[k] for k in ('tff', 'dilation') if k in backbone}
+        options = _options(inherited | neck, MODELS)
+        traits |= {f'neck.{key}': options.get(key) for key in ('tff', 'dilation')}
+    return traits
+
+
+def _skeleton(layout: Any) -> Any:
+    """A layout is its joints and their links, whether it is given by name or in full."""
+    try:
+        found = get_layout(layout)
+    except InputError:
+        return layout
+    return list(found.joints), found.parents.tolist()
+
+
+def _brief(value: Any) -> str:
+    return f'{value!r:.60}'
+
+
+def differences(trained: Card, wanted: Card) -> dict[str, str]:
+    """A sentence for each setting, such as ``SkeletonStream.stream``, in which the cards differ."""
+    found = {}
+    ours, theirs = (_network(card) | _preprocessing(card) for card in (trained, wanted))
+    for key in ours | theirs:
+        a, b = ours.get(key), theirs.get(key)
+        if key.partition('.')[0] in found or a == b:
+            continue
+        if not (key.endswith('.layout') and a and b and _skeleton(a) == _skeleton(b)):
+            found[key] = f'{key} was {_brief(a)} in training, but is {_brief(b)} here'
+    if trained.class_names and wanted.class_names:
+        for label, (a, b) in enumerate(zip_longest(trained.class_names, wanted.class_names)):
+            if a != b:
+                found['class_names'] = (
+                    f'class {label} was {_brief(a)} in training, but is {_brief(b)} here'
+                )
+                break
+    return found

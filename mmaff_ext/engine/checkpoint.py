@@ -1,0 +1,72 @@
+"""Reading a checkpoint's card and weights."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from torch import Tensor, nn
+
+from ..card import Card
+from ..compat.checkpoints import check_weights_fit, load_safely
+from ..errors import InputError
+from ..files import StrPath
+from .card_match import differences
+
+#: Where in a checkpoint's ``meta`` the card's JSON is. ``publish_model`` keeps ``meta``.
+CARD_KEY = 'mmaff_card'
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A file's weights, its card if it has one, and all its ``contents``."""
+
+    path: StrPath
+    card: Card | None
+    weights: dict[str, Tensor]
+    contents: Any
+
+    @classmethod
+    def of(cls, path: StrPath, contents: Any) -> 'Checkpoint':
+        state = contents.get('state_dict', contents) if isinstance(contents, Mapping) else None
+        if not isinstance(state, Mapping) or not all(
+            isinstance(key, str) and isinstance(value, Tensor) for key, value in state.items()
+        ):
+            raise InputError(f'{path}: is not a state dict of names and tensors')
+        meta = contents.get('meta')
+        text = meta.get(CARD_KEY) if isinstance(meta, Mapping) else None
+        weights = {key.removeprefix('module.'): value for key, value in state.items()}
+        return cls(path, None if text is None else Card.from_json(text, path), weights, contents)
+
+    def load_into(self, model: nn.Module, card: Card) -> None:
+        """Load all the weights into ``model``, which ``card`` describes, or raise."""
+        check_weights_fit(self.path, self.weights, model.state_dict())
+        if self.card and (found := differences(self.card, card)):
+            raise InputError(
+                f'{self.path}: the weights do not fit the config: {"; ".join(found.values())}'
+            )
+        check_finite(self.path, self.weights)
+        model.load_state_dict(self.weights)
+
+
+def check_finite(path: StrPath, weights: Mapping[str, Tensor]) -> None:
+    for key, value in weights.items():
+        if not value.isfinite().all():
+            raise InputError(f'{path}: {key} has NaN or infinite values')
+
+
+def read_checkpoint(path: StrPath) -> Checkpoint:
+    """Read a checkpoint or a bare state dict onto the CPU. No code in the file is run."""
+    return Checkpoint.of(path, load_safely(path))
+
+
+def last_checkpoint(folder: StrPath) -> Path | None:
+    """The newest checkpoint of the run in ``folder``, wherever that folder has been moved."""
+    pointer = Path(folder, 'last_checkpoint')
+    if pointer.is_file():
+        named = Path(folder, pointer.read_text(encoding='utf-8').strip())
+        if named.is_file():
+            return named
+    # A kill can come between a checkpoint and its pointer.
+    saved = [*Path(folder).glob('epoch_*.pth'), *Path(folder).glob('iter_*.pth')]
+    return max(saved, key=lambda path: (len(path.name), path.name), default=None)
