@@ -1,6 +1,4 @@
-_base_ = '_base_/limb.py'
+_base_ = 'mmaff_ntu120_xset_joint.py'
 
-ann_file = default_ann_file = 'data/skeleton/ntu120_3d.pkl'
-model = dict(cls_head=dict(num_classes=120))
-train_dataloader = dict(dataset=dict(ann_file=ann_file, split='xset_train'))
-val_dataloader = test_dataloader = dict(dataset=dict(ann_file=ann_file, split='xset_val'))
+__import__('mmaff_ext').datasets.set_input(_base_, stream='limb')
+fusion_weight = 0.8

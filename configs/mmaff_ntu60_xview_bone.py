@@ -1,6 +1,4 @@
-_base_ = '_base_/bone.py'
+_base_ = 'mmaff_ntu60_xview_joint.py'
 
-ann_file = default_ann_file = 'data/skeleton/ntu60_3d.pkl'
-model = dict(cls_head=dict(num_classes=60))
-train_dataloader = dict(dataset=dict(ann_file=ann_file, split='xview_train'))
-val_dataloader = test_dataloader = dict(dataset=dict(ann_file=ann_file, split='xview_val'))
+__import__('mmaff_ext').datasets.set_input(_base_, stream='bone')
+fusion_weight = 0.6

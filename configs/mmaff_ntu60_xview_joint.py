@@ -1,6 +1,7 @@
-_base_ = '_base_/joint.py'
+_base_ = ['_base_/paper.py', '_base_/ntu60_classes.py']
 
 ann_file = default_ann_file = 'data/skeleton/ntu60_3d.pkl'
 model = dict(cls_head=dict(num_classes=60))
 train_dataloader = dict(dataset=dict(ann_file=ann_file, split='xview_train'))
 val_dataloader = test_dataloader = dict(dataset=dict(ann_file=ann_file, split='xview_val'))
+fusion_weight = 0.6

@@ -1,5 +1,6 @@
 """The merged configs, and the recipe as the Runner really carries it out."""
 
+import re
 from collections import Counter, defaultdict
 
 import numpy as np
@@ -9,16 +10,18 @@ from mmengine.config import Config
 from mmengine.dataset import Compose
 from mmengine.hooks import Hook
 
+from mmaff_ext.apis.experiments import EXPERIMENTS, find_experiment
 from mmaff_ext.config_files import CONFIG_DIR
 
 from .helpers import build_runner, write_annotations
 
-NAMED = sorted([*CONFIG_DIR.glob('*.py'), *CONFIG_DIR.glob('ablations/*.py')])
+NAMED = sorted(
+    path for path in CONFIG_DIR.glob('**/*_ntu*_x*.py') if not re.search('_2d_|stgcnpp', path.name)
+)
 
 
 def test_every_benchmark_has_three_streams():
-    benchmarks = ('ntu60_xsub', 'ntu60_xview', 'ntu120_xsub', 'ntu120_xset')
-    expected = {f'mmaff_{b}_{s}.py' for b in benchmarks for s in ('joint', 'bone', 'limb')}
+    expected = {f'mmaff_{b}_{s}.py' for b in EXPERIMENTS for s in ('joint', 'bone', 'limb')}
     assert {path.name for path in CONFIG_DIR.glob('*.py')} == expected
 
 
@@ -27,7 +30,7 @@ def test_a_config_is_what_its_name_says(path):
     _, dataset, protocol, stream = path.stem.split('_', 3)
     cfg = Config.fromfile(path)
     model = MODELS.build(cfg.model)
-    assert model.cls_head.num_classes == int(dataset[3:])
+    assert model.cls_head.num_classes == len(set(cfg.class_names)) == int(dataset[3:])
     assert len(model.backbone.blocks) == (8 if stream == 'limb' else 10)
     for part, split in (('train', 'train'), ('val', 'val'), ('test', 'val')):
         data = cfg[f'{part}_dataloader'].dataset
@@ -39,6 +42,38 @@ def test_a_config_is_what_its_name_says(path):
         inputs = Compose(data.pipeline)(dict(keypoint=np.ones((1, 9, 25, 3))))['inputs']
         slots, joints, channels = model.backbone.input_shape
         assert inputs.shape == (1, slots, 64, joints, channels)
+
+
+@pytest.mark.parametrize(
+    ('name', 'weights'),
+    [
+        ('ntu60_xsub', [0.6, 0.8, 0.6]),
+        ('ntu60_xview', [0.6, 0.6, 0.5]),
+        ('ntu120_xsub', [0.6, 0.8, 0.6]),
+        ('ntu120_xset', [0.6, 1.0, 0.8]),
+    ],
+)
+def test_fusion_weights_are_the_authors(name, weights):
+    configs = find_experiment(name).configs
+    assert [Config.fromfile(configs[s]).fusion_weight for s in ('joint', 'bone', 'limb')] == weights
+
+
+@pytest.mark.parametrize('stream', ['joint', 'bone', 'limb'])
+@pytest.mark.parametrize(
+    ('name', 'bodies', 'joints', 'classes'),
+    [('utd_mhad', 1, 20, 27), ('nw_ucla', 1, 20, 10), ('ntu60_xview_2d', 2, 17, 60)],
+)
+def test_other_skeletons_reach_their_network(name, bodies, joints, classes, stream):
+    cfg = Config.fromfile(find_experiment(name).configs[stream])
+    model = MODELS.build(cfg.model)
+    assert model.cls_head.num_classes == len(set(cfg.class_names)) == classes
+    assert len(model.backbone.blocks) == (8 if stream == 'limb' else 10)
+    clip = dict(keypoint=np.random.rand(bodies, 9, joints, 2 if '2d' in name else 3))
+    if '2d' in name:
+        clip['keypoint_score'] = np.random.rand(bodies, 9, joints)
+    for part in ('train', 'val', 'test'):
+        inputs = Compose(cfg[f'{part}_dataloader'].dataset.pipeline)(clip)['inputs']
+        model.backbone.check_input(inputs.shape[1:])
 
 
 class Recorder(Hook):

@@ -1,7 +1,4 @@
 # CTR-GCN, the baseline of Tables 3-7.
-_base_ = '../_base_/joint_motion.py'
+_base_ = 'ctrgcn_ntu60_xsub_joint.py'
 
-ann_file = default_ann_file = 'data/skeleton/ntu60_3d.pkl'
-model = dict(backbone=dict(kernel_size=5, dilation=2, tff='none'), cls_head=dict(num_classes=60))
-train_dataloader = dict(dataset=dict(ann_file=ann_file, split='xsub_train'))
-val_dataloader = test_dataloader = dict(dataset=dict(ann_file=ann_file, split='xsub_val'))
+__import__('mmaff_ext').datasets.set_input(_base_, stream='joint_motion')

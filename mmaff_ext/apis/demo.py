@@ -12,6 +12,7 @@ _EPOCHS = 14
 #: The real networks on short clips, with a learning rate to suit fewer than a hundred steps.
 _OPTIONS = {
     'model.cls_head.num_classes': len(MOTIONS),
+    'class_names': list(MOTIONS),
     'optim_wrapper.optimizer.lr': 0.4,
     'train_cfg.val_interval': _EPOCHS,
     **{

@@ -1,34 +1,49 @@
-"""What ``mmaff run NAME`` trains: a config and a fusion weight for each stream."""
+"""What ``mmaff run NAME`` trains: a config for each stream."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from mmengine.config import Config
 
 from ..config_files import config_path
-from ..errors import check_choice
+from ..errors import InputError
+from ..files import StrPath
 
-#: The authors' fusion weights.
+#: The paper's benchmarks, and all that have shipped configs.
 BENCHMARKS = {
     'ntu60_xsub': {'joint': 0.6, 'bone': 0.8, 'limb': 0.6},
     'ntu60_xview': {'joint': 0.6, 'bone': 0.6, 'limb': 0.5},
     'ntu120_xsub': {'joint': 0.6, 'bone': 0.8, 'limb': 0.6},
     'ntu120_xset': {'joint': 0.6, 'bone': 1.0, 'limb': 0.8},
 }
+EXPERIMENTS = (*BENCHMARKS, 'ntu60_xsub_2d', 'ntu60_xview_2d', 'utd_mhad', 'nw_ucla')
+FUSED_STREAMS = ('joint', 'bone', 'limb')
 
 
 @dataclass(frozen=True)
 class Experiment:
-    """A name fit for a folder, and each stream's config file and fusion weight."""
+    """A name fit for a folder, and each stream's config file."""
 
     name: str
     configs: dict[str, str]
-    weights: dict[str, float]
+
+    @property
+    def weights(self) -> dict[str, float]:
+        return {s: Config.fromfile(path).fusion_weight for s, path in self.configs.items()}
 
 
-def find_experiment(name: str) -> Experiment:
-    check_choice('benchmark', name, BENCHMARKS)
-    weights = BENCHMARKS[name]
-    return Experiment(name, {s: config_path(f'mmaff_{name}_{s}') for s in weights}, weights)
+def find_experiment(name: StrPath) -> Experiment:
+    """One of ``EXPERIMENTS``, or a folder of configs as ``mmaff prepare folder`` writes it."""
+    if name in EXPERIMENTS:
+        return Experiment(str(name), {s: config_path(f'mmaff_{name}_{s}') for s in FUSED_STREAMS})
+    folder = Path(name).resolve()
+    configs = {stream: folder / f'{stream}.py' for stream in FUSED_STREAMS}
+    if not all(path.is_file() for path in configs.values()):
+        raise InputError(
+            f'benchmark is {str(name)!r}; it must be one of {", ".join(EXPERIMENTS)}, '
+            'or a folder with joint.py, bone.py and limb.py'
+        )
+    return Experiment(folder.name, {stream: str(path) for stream, path in configs.items()})
 
 
 def scale_schedule(cfg: Config, epochs: int) -> None:

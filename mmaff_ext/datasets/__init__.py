@@ -1,11 +1,15 @@
 """File formats, actor selection, splits, the data set and its transforms."""
 
 from .dataset import SkeletonDataset
+from .preprocess import Preprocess
+from .settings import set_input
 from .transforms import (
     CenterSkeleton,
     CropResizeFrames,
     PadBodies,
+    RandomMirrorSkeleton,
     RandomRotateSkeleton,
+    ScaleSkeleton,
     SkeletonStream,
 )
 
@@ -13,7 +17,11 @@ __all__ = [
     'CenterSkeleton',
     'CropResizeFrames',
     'PadBodies',
+    'Preprocess',
+    'RandomMirrorSkeleton',
     'RandomRotateSkeleton',
+    'ScaleSkeleton',
     'SkeletonDataset',
     'SkeletonStream',
+    'set_input',
 ]

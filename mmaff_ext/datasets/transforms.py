@@ -1,6 +1,7 @@
 """From a clip's raw ``keypoint`` array, (M, T, V, C), to the network's input.
 
-Each transform returns a new dict and a new float32 array; its input is never changed.
+Each transform returns a new dict and a new float32 array; its input is never changed. Where it is
+not ``random``, its ``apply`` also takes tensors, and leading batch axes.
 """
 
 import math
@@ -11,7 +12,8 @@ from mmaction.registry import TRANSFORMS
 from mmcv.transforms import BaseTransform
 
 from ..errors import InputError, check_choice
-from ..skeleton import STREAMS, Layout, get_layout, to_stream
+from ..skeleton import STREAMS, LayoutSpec, get_layout, steps, to_stream
+from ..skeleton.arrays import Array
 
 SECOND_SLOT_FILLS = ('zeros', 'copy')
 
@@ -19,49 +21,70 @@ SECOND_SLOT_FILLS = ('zeros', 'copy')
 class KeypointTransform(BaseTransform):
     """A function of the ``keypoint`` array alone."""
 
+    random = False
+
     def transform(self, results: dict) -> dict:
         keypoint = np.asarray(results['keypoint'], np.float32)
         if keypoint.ndim != 4 or not keypoint.size:
             raise InputError(
                 f'keypoint must be (bodies, frames, joints, channels), not {keypoint.shape}'
             )
+        self.check(keypoint.shape)
         return {**results, 'keypoint': self.apply(keypoint)}
 
+    def check(self, shape: tuple[int, ...]) -> None:
+        """Raise unless a clip of shape (M, T, V, C) fits."""
+
     @abstractmethod
-    def apply(self, keypoint: np.ndarray) -> np.ndarray: ...
+    def apply(self, keypoint: Array) -> Array: ...
 
 
-def _check_joints(keypoint: np.ndarray, layout: Layout) -> None:
-    if keypoint.shape[2] != len(layout):
-        raise InputError(
-            f"has {keypoint.shape[2]} joints, but the pipeline's layout {layout.name!r} "
-            f'has {len(layout)}'
-        )
+class LayoutTransform(KeypointTransform):
+    """A transform that knows what the joints and channels are."""
+
+    def __init__(self, layout: LayoutSpec = 'ntu25') -> None:
+        self.layout = get_layout(layout)
+
+    def transform(self, results: dict) -> dict:
+        if self.layout.has_confidence and 'keypoint_score' in results:  # MMAction2 keeps it apart
+            results = dict(results)
+            score = np.asarray(results.pop('keypoint_score'))[..., None]
+            results['keypoint'] = np.concatenate([results['keypoint'], score], axis=-1)
+        return super().transform(results)
+
+    def check(self, shape: tuple[int, ...]) -> None:
+        layout = self.layout
+        if shape[2] != len(layout):
+            raise InputError(
+                f"has {shape[2]} joints, but the pipeline's layout {layout.name!r} "
+                f'has {len(layout)}'
+            )
+        if shape[3] != len(layout.channels):
+            raise InputError(
+                f"has {shape[3]} channels, but the pipeline's layout {layout.name!r} "
+                f'has {len(layout.channels)} ({layout.channels})'
+            )
 
 
 @TRANSFORMS.register_module()
-class CenterSkeleton(KeypointTransform):
-    """Put the origin at the first actor's centre joint, in that actor's first frame.
+class CenterSkeleton(LayoutTransform):
+    """Put the origin at the first actor's centre, in that actor's first frame."""
 
-    A body's absent frames stay zero.
-    """
+    def apply(self, keypoint: Array) -> Array:
+        return steps.center_on_first_frame(keypoint, self.layout)
 
-    def __init__(self, layout: str = 'ntu25') -> None:
-        self.layout = get_layout(layout)
-        self.center = self.layout.index(self.layout.center)
 
-    def apply(self, keypoint: np.ndarray) -> np.ndarray:
-        _check_joints(keypoint, self.layout)
-        present = keypoint.any(axis=(2, 3))
-        actor, frame = np.unravel_index(present.argmax(), present.shape)
-        centered = keypoint - np.tile(keypoint[actor, frame, self.center], (len(self.layout), 1))
-        centered[~present] = 0
-        return centered
+@TRANSFORMS.register_module()
+class ScaleSkeleton(LayoutTransform):
+    """Divide coordinates by the clip's mean bone length, so that units and distance drop out."""
+
+    def apply(self, keypoint: Array) -> Array:
+        return steps.scale_to_bones(keypoint, self.layout)
 
 
 @TRANSFORMS.register_module()
 class CropResizeFrames(KeypointTransform):
-    """Crop in time, then resize to ``num_frames`` by linear interpolation.
+    """Crop the frames that have a body, then resize to ``num_frames`` by linear interpolation.
 
     Args:
         num_frames: The length of the result.
@@ -73,57 +96,88 @@ class CropResizeFrames(KeypointTransform):
         shares = np.ravel(ratio).tolist()
         if len(shares) not in (1, 2) or not all(0 < share <= 1 for share in shares):
             raise InputError(f'ratio is {ratio}; it must be one or two numbers in (0, 1]')
+        if not isinstance(num_frames, int) or not 1 <= num_frames <= 10_000:
+            raise InputError(f'num_frames is {num_frames!r}; it must be from 1 to 10,000')
         self.num_frames = num_frames
         self.ratio = shares
+        self.random = len(shares) == 2
 
-    def _window(self, frames: int) -> tuple[int, int]:
-        if len(self.ratio) == 1:
-            margin = int((1 - self.ratio[0]) * frames / 2)
-            return margin, frames - 2 * margin
+    def _draw_window(self, frames: int) -> tuple[Array, Array]:
         length = min(max(int(frames * np.random.uniform(*self.ratio)), self.num_frames), frames)
-        return np.random.randint(frames - length + 1), length
+        return np.array([np.random.randint(frames - length + 1)]), np.array([length])
 
-    def apply(self, keypoint: np.ndarray) -> np.ndarray:
-        start, length = self._window(keypoint.shape[1])
-        centers = (np.arange(self.num_frames) + 0.5) * (length / self.num_frames) - 0.5
-        centers = centers.clip(0, length - 1)
-        earlier = centers.astype(int)
-        before = keypoint.take(start + earlier, axis=1)
-        after = keypoint.take(start + np.minimum(earlier + 1, length - 1), axis=1)
-        return before + (after - before) * (centers - earlier).astype(np.float32)[:, None, None]
+    def apply(self, keypoint: Array) -> Array:
+        counts = steps.count_frames(keypoint)
+        if self.random:
+            start, length = self._draw_window(int(counts[-1]))
+        else:
+            start, length = steps.central_window(counts[..., -1:], self.ratio[0])
+        return steps.resample(keypoint, counts, start, length, self.num_frames)
 
 
 @TRANSFORMS.register_module()
-class RandomRotateSkeleton(KeypointTransform):
-    """Turn the whole clip by Rz @ Ry @ Rx, each angle uniform within ``max_angle`` radians."""
+class RandomRotateSkeleton(LayoutTransform):
+    """Turn the whole clip by Rz @ Ry @ Rx (Rz in 2D), each uniform within ``max_angle`` radians."""
 
-    def __init__(self, max_angle: float = 0.3) -> None:
+    random = True
+
+    def __init__(self, max_angle: float = 0.3, layout: LayoutSpec = 'ntu25') -> None:
+        super().__init__(layout)
         self.max_angle = max_angle
+        self.planes = ((1, 2), (2, 0), (0, 1)) if self.layout.dims == 3 else ((0, 1),)
+        self.identity = np.eye(len(self.layout.channels))
 
-    def apply(self, keypoint: np.ndarray) -> np.ndarray:
-        if keypoint.shape[3] != 3:
-            raise InputError(f'has {keypoint.shape[3]} channels, but rotation needs x, y and z')
-        rotation = np.eye(3)
-        for axis, angle in enumerate(np.random.uniform(-self.max_angle, self.max_angle, 3)):
-            i, j = (axis + 1) % 3, (axis + 2) % 3
-            turn = np.eye(3)
+    def apply(self, keypoint: Array) -> Array:
+        rotation = self.identity
+        angles = np.random.uniform(-self.max_angle, self.max_angle, len(self.planes))
+        for (i, j), angle in zip(self.planes, angles.tolist(), strict=True):
+            turn = self.identity.copy()
             turn[i, i] = turn[j, j] = math.cos(angle)
             turn[i, j], turn[j, i] = -math.sin(angle), math.sin(angle)
             rotation = turn @ rotation
-        return (keypoint.reshape(-1, 3) @ rotation.T.astype(np.float32)).reshape(keypoint.shape)
+        points = keypoint.reshape(-1, len(rotation))
+        return (points @ rotation.T.astype(np.float32, order='C')).reshape(keypoint.shape)
 
 
 @TRANSFORMS.register_module()
-class SkeletonStream(KeypointTransform):
-    """Turn joint positions into the joint, bone, limb, joint_motion or bone_motion stream."""
+class RandomMirrorSkeleton(LayoutTransform):
+    """With some probability, negate x and swap the layout's mirror pairs."""
 
-    def __init__(self, stream: str = 'joint', layout: str = 'ntu25') -> None:
+    random = True
+
+    def __init__(self, probability: float = 0.5, layout: LayoutSpec = 'ntu25') -> None:
+        super().__init__(layout)
+        self.probability = probability
+
+    def apply(self, keypoint: Array) -> Array:
+        if np.random.random() >= self.probability:
+            return keypoint.copy()
+        mirrored = keypoint.take(self.layout.mirrored, axis=2)
+        mirrored[..., 0] *= -1
+        return mirrored
+
+
+@TRANSFORMS.register_module()
+class SkeletonStream(LayoutTransform):
+    """Turn joint positions into a stream. Whatever depends on a missing joint becomes zero.
+
+    Args:
+        stream: ``'joint'``, ``'bone'``, ``'limb'``, ``'joint_motion'`` or ``'bone_motion'``.
+        follow: Centre the joint stream in every frame, so that a walk of metres does not drown
+            the pose. The other streams do not depend on the origin, and motion keeps the path.
+    """
+
+    def __init__(
+        self, stream: str = 'joint', layout: LayoutSpec = 'ntu25', follow: bool = False
+    ) -> None:
+        super().__init__(layout)
         check_choice('stream', stream, STREAMS)
         self.stream = stream
-        self.layout = get_layout(layout)
+        self.follow = follow
 
-    def apply(self, keypoint: np.ndarray) -> np.ndarray:
-        _check_joints(keypoint, self.layout)
+    def apply(self, keypoint: Array) -> Array:
+        if self.follow and self.stream == 'joint':
+            keypoint = steps.center_every_frame(keypoint, self.layout)
         return to_stream(keypoint, self.stream, self.layout)
 
 
@@ -142,13 +196,16 @@ class PadBodies(KeypointTransform):
         self.num_person = num_person
         self.fill = fill
 
-    def apply(self, keypoint: np.ndarray) -> np.ndarray:
-        if len(keypoint) > self.num_person:
+    def transform(self, results: dict) -> dict:
+        results = super().transform(results)
+        results['keypoint'] = results['keypoint'][None]
+        return results
+
+    def check(self, shape: tuple[int, ...]) -> None:
+        if shape[0] > self.num_person:
             raise InputError(
-                f"has {len(keypoint)} bodies, but the pipeline's num_person is {self.num_person}"
+                f"has {shape[0]} bodies, but the pipeline's num_person is {self.num_person}"
             )
-        slots = np.zeros((self.num_person, *keypoint.shape[1:]), np.float32)
-        slots[: len(keypoint)] = keypoint
-        if self.fill == 'copy':
-            slots[~slots.any(axis=(1, 2, 3))] = slots[0]
-        return slots[None]
+
+    def apply(self, keypoint: Array) -> Array:
+        return steps.pad_bodies(keypoint, self.num_person, copy=self.fill == 'copy')

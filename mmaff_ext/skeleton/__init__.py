@@ -1,6 +1,6 @@
-"""Skeleton layouts, and the graphs and streams that follow from them."""
+"""Skeleton layouts, and the graphs, preprocessing and streams that follow from them."""
 
-from .layout import LAYOUTS, Layout, get_layout
+from .layout import CHANNELS, LAYOUTS, Layout, LayoutSpec, get_layout
 from .streams import STREAMS, to_stream
 
-__all__ = ['LAYOUTS', 'STREAMS', 'Layout', 'get_layout', 'to_stream']
+__all__ = ['CHANNELS', 'LAYOUTS', 'STREAMS', 'Layout', 'LayoutSpec', 'get_layout', 'to_stream']

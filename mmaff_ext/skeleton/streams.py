@@ -1,25 +1,35 @@
 """The input streams, computed from joint positions of shape (..., frames, joints, channels)."""
 
-import numpy as np
-
+from .arrays import Array, concat, constant, isnan, take_joints, where
 from .layout import Layout
 
 STREAMS = ('joint', 'bone', 'limb', 'joint_motion', 'bone_motion')
 
 
-def _bones(joints: np.ndarray, layout: Layout) -> np.ndarray:
-    return joints - joints.take(layout.parents, axis=-2)
+def _minus(x: Array, y: Array, layout: Layout) -> Array:
+    """The difference of coordinates, and the mean of confidences."""
+    if not layout.has_confidence:
+        return x - y
+    return where(constant(layout.coordinates > 0, x), x - y, (x + y) / 2)
 
 
-def _motion(x: np.ndarray) -> np.ndarray:
-    return np.diff(x, axis=-3, append=x[..., -1:, :, :])
+def _bones(joints: Array, layout: Layout) -> Array:
+    return _minus(joints, take_joints(joints, layout.parents), layout)
 
 
-def to_stream(joints: np.ndarray, stream: str, layout: Layout) -> np.ndarray:
-    """Compute one of ``STREAMS``. The limb stream has fewer joints and twice the channels."""
+def _motion(x: Array, layout: Layout) -> Array:
+    return _minus(concat([x[..., 1:, :, :], x[..., -1:, :, :]], -3), x, layout)
+
+
+def to_stream(joints: Array, stream: str, layout: Layout) -> Array:
+    """Compute one of ``STREAMS``. Whatever depends on a missing (NaN) joint is zero.
+
+    The limb stream has the joints of ``layout.limb``, and twice the channels.
+    """
     if stream == 'limb':
-        limbs = joints.take(layout.limb_joints, axis=-2)
-        assert layout.limb is not None
-        return _motion(np.concatenate([limbs, _bones(limbs, layout.limb)], axis=-1))
-    x = _bones(joints, layout) if stream.startswith('bone') else joints
-    return _motion(x) if stream.endswith('motion') else x
+        limb, x = layout.limb, take_joints(joints, layout.limb_joints)
+        x = concat([_motion(x, limb), _motion(_bones(x, limb), limb)], -1)
+    else:
+        x = _bones(joints, layout) if stream.startswith('bone') else joints
+        x = _motion(x, layout) if stream.endswith('motion') else x
+    return where(isnan(x), 0.0, x)

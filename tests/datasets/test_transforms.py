@@ -7,7 +7,13 @@ from mmengine.dataset import Compose
 from scipy.spatial.transform import Rotation
 
 from mmaff_ext import InputError
-from mmaff_ext.datasets import CenterSkeleton, CropResizeFrames, PadBodies, RandomRotateSkeleton
+from mmaff_ext.datasets import (
+    CenterSkeleton,
+    CropResizeFrames,
+    PadBodies,
+    RandomRotateSkeleton,
+    set_input,
+)
 from mmaff_ext.skeleton import STREAMS
 
 from ..helpers import load_config
@@ -20,7 +26,9 @@ def apply(transform, keypoint):
 @pytest.mark.parametrize('stream', STREAMS)
 def test_streams_are_the_authors(shared, stream):
     arrays = np.load(shared / 'reference' / 'streams.npz')
-    steps = load_config(f'_base_/{stream}').test_dataloader.dataset.pipeline
+    cfg = load_config()
+    set_input(cfg, stream=stream)
+    steps = cfg.test_dataloader.dataset.pipeline
     pipeline = Compose([step for step in steps if step.type != 'CenterSkeleton'])
     for x, frames, expected in zip(arrays['x'], arrays['num_frames'], arrays[stream], strict=True):
         keypoint = x[:frames].reshape(frames, 2, 25, 3).swapaxes(0, 1)
@@ -49,8 +57,10 @@ def test_resizing_is_torchs_linear_interpolation(frames):
 
 @pytest.mark.parametrize(('frames', 'shortest'), [(30, 30), (100, 64), (200, 100)])
 def test_training_crops_cover_their_range(frames, shortest):
-    ramp = np.arange(frames).reshape(1, -1, 1, 1)
-    crops = np.array([apply(CropResizeFrames(ratio=(0.5, 1)), ramp).ravel() for _ in range(3000)])
+    ramp = np.arange(1, frames + 1).reshape(1, -1, 1, 1)
+    crops = (
+        np.array([apply(CropResizeFrames(ratio=(0.5, 1)), ramp).ravel() for _ in range(3000)]) - 1
+    )
     lengths = np.round((crops[:, 40] - crops[:, 8]) * 2)
     assert lengths.min() == shortest and lengths.max() >= frames - 1
     before, after = np.floor(crops[:, 0] + 1e-3), frames - 1 - np.ceil(crops[:, -1] - 1e-3)

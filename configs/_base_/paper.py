@@ -60,5 +60,4 @@ default_hooks = dict(
     # Validation reads the test split, so keeping its best epoch would flatter the result.
     checkpoint=dict(save_best=None, max_keep_ckpts=3),
     norm_start=dict(type='NormStartHook'),
-    same_batch=dict(type='SameBatchHook'),
 )
