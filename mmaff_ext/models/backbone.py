@@ -142,13 +142,16 @@ class MMAFF(BaseModule):
                     f'clips have {got} {what}, but model.backbone.{key} gives {wanted}'
                 )
 
-    def forward(self, clips: Tensor) -> Tensor | Handoff:
-        """(N, M, T, V, C) clips to (N, M, widths[-1], T', V) features."""
+    def forward(self, clips: Tensor, bodies: Bodies | None = None) -> Tensor | Handoff:
+        """(N, M, T, V, C) clips to (N, M, widths[-1], T', V) features.
+
+        ``bodies`` are the clips' distinct bodies, if the caller has found them already.
+        """
         self.check_input(tuple(clips.shape[1:]))
         n, m, t, v, c = clips.shape
         parameter = self.input_norm.weight
         dtype = compute_dtype(self.precision, parameter)
-        bodies = Bodies.distinct(clips)
+        bodies = bodies or Bodies.distinct(clips)
         with torch.autocast(clips.device.type, enabled=False):
             x = clips.to(parameter.dtype).permute(0, 1, 3, 4, 2).reshape(n, m * v * c, t)
             x = bodies.pack(self.input_norm(x).view(n, m, v, c, t))

@@ -7,8 +7,10 @@ import torch
 from mmaction.models import GCNHead
 from mmaction.registry import MODELS
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from ..errors import InputError
+from ..ops import send
 
 
 @MODELS.register_module()
@@ -32,3 +34,19 @@ class MMAFFHead(GCNHead):
             )
         with torch.autocast(x.device.type, enabled=False):
             return super().forward(x.to(self.fc.weight.dtype), **kwargs)
+
+    def loss_by_feat(self, cls_scores: Tensor, data_samples: list) -> dict[str, Tensor]:
+        """Upstream finds the accuracies with numpy, which makes the host wait for a GPU."""
+        labels = send(torch.stack([sample.gt_label for sample in data_samples]), cls_scores.device)
+        if labels.shape[1] > 1:  # soft labels, which have no accuracy
+            return super().loss_by_feat(cls_scores, data_samples)
+        hits = cls_scores.detach().argsort(dim=1, descending=True, stable=True) == labels
+        losses = {f'top{k}_acc': hits[:, :k].sum() / len(hits) for k in self.topk}
+        targets = labels[:, 0]
+        if eps := self.label_smooth_eps:
+            targets = F.one_hot(targets, self.num_classes) * (1 - eps) + eps / self.num_classes
+        return {**losses, 'loss_cls': self.loss_cls(cls_scores, targets)}
+
+    def predict_by_feat(self, cls_scores: Tensor, data_samples: list) -> list:
+        """The scores leave a GPU in one copy; metrics would fetch them clip by clip."""
+        return super().predict_by_feat(cls_scores.cpu(), data_samples)

@@ -4,12 +4,15 @@ All layers take (bodies, channels, joints, frames).
 """
 
 import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..ops import Bodies, pointwise, weighted_batch_norm
+from ..ops import Bodies, pointwise, remade, weighted_batch_norm
 
 
 def every_nth_frame(x: Tensor, stride: int) -> Tensor:
@@ -37,19 +40,29 @@ class BodyNorm(nn.BatchNorm1d):
         self, x: Tensor, bodies: Bodies, offset: Tensor | None = None
     ) -> Tensor:
         """Normalise ``x + offset``, where ``offset`` is the bias that the last layer left out."""
+        return self.with_recipe(x, bodies, offset)[0]
+
+    def with_recipe(
+        self, x: Tensor, bodies: Bodies, offset: Tensor | None
+    ) -> tuple[Tensor, Callable[[], Tensor]]:
+        """The result, and a function that makes it again without updating any statistics."""
         if not self.training:
-            shift: Tensor = self.bias
-            if offset is not None:
-                shift = shift + offset * self.weight * (self.running_var + self.eps).rsqrt()
-            return F.batch_norm(
-                x, self.running_mean, self.running_var, self.weight, shift, eps=self.eps
-            )
+            mean, var, shift = self.running_mean, self.running_var, self.bias
+            if offset is not None and torch.is_grad_enabled():
+                shift = shift + offset * self.weight * (var + self.eps).rsqrt()
+            elif offset is not None:  # the same in one step, but a mean gets no gradient
+                mean = mean - offset
+            recipe = partial(F.batch_norm, x, mean, var, self.weight, shift, eps=self.eps)
+            return recipe(), recipe
+        count = bodies.total * math.prod(x.shape[2:])
+        if count < 2:
+            raise ValueError('batch norm needs at least two bodies in a training batch')
         y, mean, var = weighted_batch_norm(x, self.weight, self.bias, offset, bodies, self.eps)
         with torch.no_grad():
-            self.running_mean.lerp_(mean, self.momentum)
-            self.running_var.lerp_(var, self.momentum)
+            self.running_mean.lerp_(mean if offset is None else mean + offset, self.momentum)
+            self.running_var.lerp_(var * (count / (count - 1)), self.momentum)
             self.num_batches_tracked.add_(1)
-        return y
+        return y, partial(F.batch_norm, x, mean, var, self.weight, self.bias, eps=self.eps)
 
 
 class Projection(nn.Module):
@@ -63,9 +76,18 @@ class Projection(nn.Module):
         self.conv = Pointwise(in_channels, out_channels, parts=parts)
         self.norm = BodyNorm(out_channels)
 
+    def _product(self, x: Tensor) -> Tensor:
+        return pointwise(every_nth_frame(x, self.stride), self.conv.weight)
+
     def forward(self, x: Tensor, bodies: Bodies) -> Tensor:
-        x = every_nth_frame(x, self.stride)
-        return self.norm(pointwise(x, self.conv.weight), bodies, self.conv.bias)
+        return self.norm(self._product(x), bodies, self.conv.bias)
+
+    @contextmanager
+    def rectified(self, x: Tensor, bodies: Bodies) -> Iterator[Tensor]:
+        """ReLU of the result. The layers that read it inside the block do not store it."""
+        y, recipe = self.norm.with_recipe(self._product(x), bodies, self.conv.bias)
+        with remade(y, lambda: recipe().relu_()):
+            yield y.relu_()
 
 
 def to_slots(x: Tensor, bodies: Bodies, dtype: torch.dtype, *, pool: bool) -> Tensor:

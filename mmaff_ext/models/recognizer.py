@@ -7,6 +7,9 @@ from mmaction.registry import MODELS
 from torch import Tensor
 
 from ..errors import InputError, check_choice
+from ..ops import Bodies
+from .backbone import MMAFF
+from .preprocessor import ClipPreprocessor
 
 
 @MODELS.register_module()
@@ -17,8 +20,15 @@ class MMAFFRecognizer(RecognizerGCN):
     that backbone, so one setting changes the whole network.
     """
 
-    def __init__(self, backbone: dict, neck: dict | None = None, **kwargs: Any) -> None:
-        super().__init__(backbone, **kwargs)
+    def __init__(
+        self,
+        backbone: dict,
+        neck: dict | None = None,
+        data_preprocessor: dict | None = None,
+        **kwargs: Any,
+    ) -> None:
+        data_preprocessor = {'type': ClipPreprocessor, **(data_preprocessor or {})}
+        super().__init__(backbone, data_preprocessor=data_preprocessor, **kwargs)
         options = getattr(self.backbone, 'neck_options', {})
         if neck is not None:
             if options and neck.get('stride', options['stride']) != options['stride']:
@@ -27,13 +37,28 @@ class MMAFFRecognizer(RecognizerGCN):
         elif options:
             raise InputError('model.backbone.defer_last_taff needs a TAFFNeck as model.neck')
 
-    def extract_feat(self, inputs: Tensor, stage: str = 'neck', **kwargs: Any) -> tuple[Any, dict]:
+    def extract_feat(
+        self, inputs: Tensor, stage: str = 'neck', bodies: Bodies | None = None, **kwargs: Any
+    ) -> tuple[Any, dict]:
         """Run (B, num_clips, M, T, V, C) inputs up to the end of ``stage``."""
         check_choice('stage', stage, ('backbone', 'neck', 'head'))
-        x, head_options = super().extract_feat(inputs, stage='backbone')
+        clips = inputs.flatten(0, 1)
+        x = (
+            self.backbone(clips, bodies)
+            if isinstance(self.backbone, MMAFF)
+            else self.backbone(clips)
+        )
         if stage != 'backbone' and self.with_neck:
             x = self.neck(x)
-        return self.cls_head(x) if stage == 'head' else x, head_options
+        return self.cls_head(x) if stage == 'head' else x, {}
+
+    # Upstream's three modes drop their keyword arguments, and with them the bodies.
+
+    def loss(self, inputs: Tensor, data_samples: list, **kwargs: Any) -> dict:
+        return self.cls_head.loss(self.extract_feat(inputs, **kwargs)[0], data_samples)
+
+    def predict(self, inputs: Tensor, data_samples: list, **kwargs: Any) -> list:
+        return self.cls_head.predict(self.extract_feat(inputs, **kwargs)[0], data_samples)
 
     def _forward(self, inputs: Tensor, stage: str = 'neck', **kwargs: Any) -> Any:
-        return super()._forward(inputs, stage=stage, **kwargs)
+        return self.extract_feat(inputs, stage, **kwargs)[0]

@@ -28,9 +28,9 @@ class SAGC(nn.Module):
     def __init__(self, in_channels: int, out_channels: int, graph: Tensor, *, rank: int) -> None:
         super().__init__()
         subsets, joints, _ = graph.shape
-        # (a, b) @ pairs is a[u] - b[v] for every u and v.
+        # (a, b) @ pairs is a[u] - b[v] for every v and, within it, every u.
         eye = torch.eye(joints)
-        pairs = torch.cat([eye.repeat_interleave(joints, dim=1), -eye.repeat(1, joints)])
+        pairs = torch.cat([eye.repeat(1, joints), -eye.repeat_interleave(joints, dim=1)])
         self.register_buffer('pairs', pairs, persistent=False)
         self.graph = nn.Parameter(graph.clone())
         self.beta = nn.Parameter(torch.zeros(1))
@@ -44,17 +44,17 @@ class SAGC(nn.Module):
         )
 
     def topology_factors(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """beta * Q + A as maps (P, B, R + 2, V * V) and their mixing weights (P, C, R + 2).
+        """(beta * Q + A).T as maps (P, B, R + 2, V * V) and their mixing weights (P, C, R + 2).
 
         A map of ones carries sigma's bias and one more carries A, so a single product makes the
         topology, which is the largest tensor of the block.
         """
-        subsets, joints, _ = self.graph.shape
+        subsets = len(self.graph)
         # The mean over frames commutes with phi and psi.
         pooled = x.sum(dim=3).to(self.graph.dtype) / x.shape[3]
-        ends = self.phi_psi(pooled.mT).view(len(x), joints, 2, subsets, -1)
+        ends = self.phi_psi(pooled.mT).unflatten(2, (2, subsets, -1))
         differences = ends.permute(3, 0, 4, 2, 1).flatten(3).to(x.dtype) @ self.pairs.to(x.dtype)
-        graph = self.graph.flatten(1).to(x.dtype)[:, None, None].expand(-1, len(x), -1, -1)
+        graph = self.graph.mT.flatten(1).to(x.dtype)[:, None, None].expand(-1, x.shape[0], -1, -1)
         basis = torch.cat([differences.tanh_(), torch.ones_like(graph), graph], dim=2)
         bias = self.sigma.bias[:, None]
         mix = torch.cat([self.beta * self.sigma.weight, self.beta * bias, torch.ones_like(bias)], 1)

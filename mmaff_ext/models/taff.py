@@ -64,14 +64,15 @@ class TA(nn.Module):
         nn.init.normal_(self.norm.weight, 1, 0.02)
 
     def forward(self, y: Tensor, bodies: Bodies) -> Tensor:
-        *to_convolve, to_pool = self.reduce(y, bodies).relu_().chunk(3, dim=1)
         branches, biases = [], []
-        for conv, h in zip(self.convs, to_convolve, strict=True):
-            assert isinstance(conv, nn.Conv2d) and conv.bias is not None
-            weight = conv.weight.to(h.dtype)
-            branches.append(F.conv2d(h, weight, None, conv.stride, conv.padding, conv.dilation))
-            biases.append(conv.bias)
-        branches.append(temporal_max_pool(to_pool, self.stride))
+        with self.reduce.rectified(y, bodies) as reduced:
+            *to_convolve, to_pool = reduced.chunk(3, dim=1)
+            for conv, h in zip(self.convs, to_convolve, strict=True):
+                assert isinstance(conv, nn.Conv2d) and conv.bias is not None
+                weight = conv.weight.to(h.dtype)
+                branches.append(F.conv2d(h, weight, None, conv.stride, conv.padding, conv.dilation))
+                biases.append(conv.bias)
+            branches.append(temporal_max_pool(to_pool, self.stride))
         branches.append(pointwise(every_nth_frame(y, self.stride), self.skip.weight))
         biases += [torch.zeros_like(self.skip.bias), self.skip.bias]
         return self.norm(torch.cat(branches, dim=1), bodies, torch.cat(biases))
@@ -88,7 +89,8 @@ class Context(nn.Module):
         self.out.conv.reset_parameters()
 
     def forward(self, z: Tensor, bodies: Bodies) -> Tensor:
-        return self.out(self.hidden(z, bodies).relu_(), bodies)
+        with self.hidden.rectified(z, bodies) as hidden:
+            return self.out(hidden, bodies)
 
 
 class Gate(nn.Module):
@@ -102,7 +104,7 @@ class Gate(nn.Module):
     def forward(self, z: Tensor, bodies: Bodies) -> Tensor:
         # Bodies' means differ little, so G runs in the parameters' precision.
         pooled = z.sum(dim=(2, 3), keepdim=True, dtype=next(self.parameters()).dtype)
-        context = self.global_context(pooled / z[0, 0].numel(), bodies).to(z.dtype)
+        context = self.global_context(pooled / math.prod(z.shape[2:]), bodies).to(z.dtype)
         return self.local_context(z, bodies).add_(context)
 
 

@@ -12,6 +12,8 @@ from .norm import weighted_batch_norm
 from .pointwise import pointwise
 from .pool import temporal_max_pool
 from .precision import PRECISIONS, compute_dtype
+from .remake import remade
+from .transfer import send
 
 __all__ = [
     'PRECISIONS',
@@ -21,6 +23,8 @@ __all__ = [
     'compute_dtype',
     'keep_freed_memory',
     'pointwise',
+    'remade',
+    'send',
     'temporal_max_pool',
     'weighted_batch_norm',
 ]

@@ -8,28 +8,49 @@ from torch.autograd.function import once_differentiable
 
 from .pointwise import pointwise
 
+#: A CPU takes bodies in groups whose values fill about this many bytes, so they stay in cache.
+_GROUP_BYTES = 5 << 20
 
-def _topology(maps: Tensor, mix: Tensor, joints: int) -> Tensor:
-    return pointwise(maps, mix).view(-1, joints, joints)
+
+def _groups(x: Tensor, theta: Tensor) -> list[slice]:
+    if not x.is_cpu:
+        return [slice(None)]
+    threads = torch.get_num_threads()
+    per_body = len(theta) * x.shape[2] * x.shape[3] * x.element_size()
+    size = max(_GROUP_BYTES // (per_body * threads), 1) * threads
+    return [slice(start, start + size) for start in range(0, len(x), size)]
 
 
-def _weight_gradient(d_out: Tensor, inputs: Tensor, dtype: torch.dtype) -> Tensor:
-    return torch.bmm(d_out, inputs.mT).sum(dim=0, dtype=dtype)
+def _topologies(basis: Tensor, mix: Tensor, joints: int) -> Tensor:
+    """Each body's and channel's subsets, one above another: (B * C, P * V, V)."""
+    subsets = [pointwise(maps, weights) for maps, weights in zip(basis, mix, strict=True)]
+    return torch.stack(subsets, dim=2).view(-1, len(subsets) * joints, joints)
+
+
+def _forward(
+    x: Tensor, theta: Tensor, bias: Tensor, basis: Tensor, mix: Tensor, out: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
+    """The result, (B * C, V, T), and the values that were aggregated, (B * C, P * V, T)."""
+    joints, frames = x.shape[2:]
+    values = pointwise(x, theta).add_(bias[:, None, None]).view(-1, len(mix) * joints, frames)
+    return torch.bmm(_topologies(basis, mix, joints).mT, values, out=out), values
 
 
 class _Aggregate(torch.autograd.Function):
-    """Sums over subsets happen inside the products, and topologies are remade, not stored."""
+    """Topologies are remade in the backward pass, not stored."""
 
     @staticmethod
     def forward(
-        ctx: Any, x: Tensor, theta: Tensor, theta_bias: Tensor, basis: Tensor, mix: Tensor
+        ctx: Any, x: Tensor, theta: Tensor, bias: Tensor, basis: Tensor, mix: Tensor
     ) -> Tensor:
-        bodies, _, joints, frames = x.shape
-        y = x.new_empty(bodies, theta.shape[1], joints, frames)
+        ctx.groups, ctx.dtype = _groups(x, theta), theta.dtype
+        theta, bias, mix = (weight.to(x.dtype) for weight in (theta, bias, mix))
+        y = x.new_empty(len(x), mix.shape[1], *x.shape[2:])
         values = []
-        for p, bias in enumerate(theta_bias.to(x.dtype)):
-            values.append(pointwise(x, theta[p]).add_(bias[:, None, None]).flatten(0, 1))
-            y.flatten(0, 1).baddbmm_(_topology(basis[p], mix[p], joints), values[p], beta=min(p, 1))
+        for group in ctx.groups:
+            _, kept = _forward(x[group], theta, bias, basis[:, group], mix, y[group].flatten(0, 1))
+            if any(ctx.needs_input_grad):
+                values.append(kept)
         ctx.save_for_backward(x, theta, basis, mix, *values)
         return y
 
@@ -37,20 +58,24 @@ class _Aggregate(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, g: Tensor) -> tuple[Tensor, ...]:
         x, theta, basis, mix, *values = ctx.saved_tensors
-        bodies, channels, joints, _ = g.shape
-        g = g.contiguous().flatten(0, 1)
-        d_x = torch.empty_like(x)
-        per_subset = []
-        for p, transposed in enumerate(theta.to(x.dtype).mT):
-            d_values = torch.bmm(_topology(basis[p], mix[p], joints).mT, g)
-            d_values = d_values.view(bodies, channels, -1)
-            d_bias = d_values.sum(dim=2).sum(dim=0, dtype=theta.dtype)
-            d_x.flatten(2).baddbmm_(transposed.expand(bodies, -1, -1), d_values, beta=min(p, 1))
-            d_theta = _weight_gradient(d_values, x.flatten(2), theta.dtype)
-            d_topology = torch.bmm(g, values[p].mT).view(bodies, channels, -1)
-            d_mix = _weight_gradient(d_topology, basis[p], mix.dtype)
-            per_subset.append((d_theta, d_bias, pointwise(d_topology, mix[p].T), d_mix))
-        return d_x, *map(torch.stack, zip(*per_subset, strict=True))
+        subsets, channels, _ = mix.shape
+        d_x, d_basis = torch.empty_like(x), torch.empty_like(basis)
+        d_theta, d_bias, d_mix = (
+            torch.zeros_like(like, dtype=ctx.dtype) for like in (theta, theta[:, 0], mix.mT)
+        )
+        for group, kept in zip(ctx.groups, values, strict=True):
+            inputs, maps, d_y = x[group].flatten(2), basis[:, group], g[group].flatten(0, 1)
+            bodies = len(inputs)
+            d_values = torch.bmm(_topologies(maps, mix, x.shape[2]), d_y)
+            d_values = d_values.view(bodies, subsets * channels, -1)
+            d_bias += d_values.sum(dim=2).sum(dim=0, dtype=ctx.dtype)
+            d_theta += torch.bmm(d_values, inputs.mT).sum(dim=0, dtype=ctx.dtype)
+            torch.bmm(theta.T.expand(bodies, -1, -1), d_values, out=d_x[group].flatten(2))
+            d_topologies = torch.bmm(kept, d_y.mT).view(bodies, channels, subsets, -1)
+            for p, d_topology in enumerate(d_topologies.unbind(dim=2)):
+                d_mix[p] += torch.bmm(maps[p], d_topology.mT).sum(dim=0, dtype=ctx.dtype)
+                torch.bmm(mix[p].T.expand(bodies, -1, -1), d_topology, out=d_basis[p, group])
+        return d_x, d_theta, d_bias, d_basis, d_mix.mT
 
 
 def aggregate(x: Tensor, theta: Tensor, theta_bias: Tensor, basis: Tensor, mix: Tensor) -> Tensor:
@@ -60,10 +85,14 @@ def aggregate(x: Tensor, theta: Tensor, theta_bias: Tensor, basis: Tensor, mix: 
         x: (B, I, V, T) features.
         theta: (P, C, I) weights.
         theta_bias: (P, C).
-        basis: (P, B, R, V * V) joint-by-joint maps.
+        basis: (P, B, R, V * V) maps, from each source joint to each target joint.
         mix: (P, C, R), which combines ``basis`` into each channel's topology.
 
     Returns:
         (B, C, V, T) features.
     """
-    return _Aggregate.apply(x.contiguous(), theta, theta_bias, basis.contiguous(), mix)
+    # With a channel's subsets side by side, the sum over them is inside one product.
+    weights = theta.transpose(0, 1).flatten(0, 1), theta_bias.T.flatten()
+    if torch.jit.is_tracing() or torch.compiler.is_compiling():  # the number of groups would stick
+        return _forward(x, *weights, basis, mix)[0].view(-1, mix.shape[1], *x.shape[2:])
+    return _Aggregate.apply(x.contiguous(), *weights, basis.contiguous(), mix)

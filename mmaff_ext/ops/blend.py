@@ -12,18 +12,18 @@ class _Blend(torch.autograd.Function):
     def forward(ctx: Any, start: Tensor, end: Tensor, logits: Tensor) -> Tensor:
         gate = logits.sigmoid()
         y = torch.lerp(start, end, gate).relu_()
-        ctx.save_for_backward(start, gate, y)
+        ctx.save_for_backward(end, gate, y)  # `end` is the block's input, which is kept anyway
         return y
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, g: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        start, gate, y = ctx.saved_tensors
+        end, gate, y = ctx.saved_tensors
         d_start = torch.ops.aten.threshold_backward(g, y, 0)
         d_end = d_start * gate
         d_start.sub_(d_end)
-        # Wherever the gradient passes the ReLU, y - start is gate * (end - start).
-        return d_start, d_end, (y - start).mul_(d_start)
+        # Wherever the gradient passes the ReLU, end - y is (1 - gate) * (end - start).
+        return d_start, d_end, (end - y).mul_(d_end)
 
 
 def blend(start: Tensor, end: Tensor, logits: Tensor) -> Tensor:

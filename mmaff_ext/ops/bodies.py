@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from .transfer import send
+
 
 @dataclass(frozen=True)
 class Bodies:
@@ -24,13 +26,18 @@ class Bodies:
     copies: Tensor
     index: Tensor
 
+    @staticmethod
+    def present(clips: Tensor) -> Tensor:
+        """Which slots of (N, M, ...) clips hold anything but zeros."""
+        return clips.flatten(2).abs().amax(dim=2) != 0
+
     @classmethod
     def distinct(cls, clips: Tensor) -> 'Bodies':
         """Group the empty bodies of (N, M, ...) clips."""
         if clips.requires_grad:  # each copy needs an input gradient of its own
             return cls.every(clips)
         n, m = clips.shape[:2]
-        empty = ~clips.flatten(2).any(dim=2)
+        empty = ~cls.present(clips)
         slots = torch.arange(n * m, device=clips.device).view(n, m)
         first_empty = slots.masked_fill(~empty, n * m).amin(dim=0)
         rows, index, copies = torch.where(empty, first_empty, slots).unique(
@@ -44,6 +51,20 @@ class Bodies:
         n, m = clips.shape[:2]
         rows = torch.arange(n * m, device=clips.device)
         return cls(rows, torch.ones_like(rows), rows.view(n, m))
+
+    @classmethod
+    def only(cls, chosen: Tensor) -> 'Bodies':
+        """The slots that an (N, M) mask chooses, for evaluation; the others unpack to anything."""
+        # Layers need a body, so the first slot is taken even if it is not chosen.
+        taken = torch.cat([torch.ones_like(chosen[0, :1]), chosen.flatten()[1:]])
+        rows = taken.nonzero()[:, 0]
+        if torch.compiler.is_compiling():
+            torch._check(rows.shape[0] > 0)
+        return cls(rows, torch.ones_like(rows), (taken.long().cumsum(0) - 1).view_as(chosen))
+
+    def to(self, device: torch.device) -> 'Bodies':
+        """Finding bodies on a GPU makes the host wait for it; sending them there does not."""
+        return Bodies(*(send(part, device) for part in (self.rows, self.copies, self.index)))
 
     @property
     def total(self) -> int:

@@ -1,5 +1,6 @@
 """Training-mode batch norm in which a body may count several times."""
 
+import math
 from typing import Any
 
 import torch
@@ -39,13 +40,13 @@ class _WeightedBatchNorm(torch.autograd.Function):
         share: Tensor,
         eps: float,
     ) -> tuple[Tensor, Tensor, Tensor]:
-        size = x[0, 0].numel()
+        size = math.prod(x.shape[2:])
         sums, squares = _row_sums(x, x, weight.new_zeros(x.shape[:2]))
-        means = sums / size
-        mean = (means * share).sum(dim=0)
-        within = (squares / size - means.square()).clamp_min_(0)
-        var = ((within + (means - mean).square()) * share).sum(dim=0)
-        ctx.save_for_backward(x, weight, mean, (var + eps).rsqrt(), share / size)
+        mean = (sums * share).sum(dim=0)
+        within = squares.sub_(sums.square(), alpha=1 / size).clamp_min_(0)
+        between = sums.sub_(mean, alpha=size)
+        var = within.addcmul_(between, between, value=1 / size).mul_(share).sum(dim=0)
+        ctx.save_for_backward(x, weight, mean, (var + eps).rsqrt_(), share)
         ctx.mark_non_differentiable(mean, var)
         ctx.set_materialize_grads(False)
         return F.batch_norm(x, mean, var, weight, bias, eps=eps), mean, var
@@ -61,14 +62,14 @@ class _WeightedBatchNorm(torch.autograd.Function):
         d_bias = sums.sum(dim=0)
         d_weight = products.sum(dim=0) * inv_std
         scale = weight * inv_std
-        # As scale * (g - center) + shift + slope * x. The first part is one native pass, so that in
+        # As scale * (g - center) + shift - slope * x. The first part is one native pass, so that in
         # bf16 a large mean of g cancels before anything is rounded.
-        slope = (share * (-scale * inv_std * d_weight)).to(x.dtype)
-        center, shift = (share * d_bias).view(-1), (slope * -mean).view(-1)
+        slope = (share * (scale * inv_std * d_weight)).to(x.dtype)
+        center, shift = (share * d_bias).view(-1), (slope * mean).view(-1)
         half = torch.full_like(shift, 0.5)  # variance + eps = 1
         scale = scale.expand(len(x), -1).reshape(-1)
         dx = F.batch_norm(_rows(g), center, half, scale, shift, eps=0.5)
-        dx = dx.addcmul_(_rows(x), slope.view(-1, 1)).view_as(x)
+        dx = dx.addcmul_(_rows(x), slope.view(-1, 1), value=-1).view_as(x)
         d_offset = torch.zeros_like(d_bias) if ctx.needs_input_grad[3] else None
         return dx, d_weight, d_bias, d_offset, None, None
 
@@ -79,14 +80,10 @@ def weighted_batch_norm(
     """Normalise ``x + offset``, (B, C, ...), as if each body stood ``bodies.copies`` times.
 
     The per-channel ``offset`` (the bias of the layer before) cancels, so it is never added to
-    ``x``: it only moves the mean, and its gradient is zero.
+    ``x``: it only moves the running mean, and its gradient is zero.
 
     Returns:
-        The result, and the batch's mean and unbiased variance.
+        The result, and the mean and variance of ``x``.
     """
-    share = (bodies.copies.to(weight.dtype) / bodies.total)[:, None]
-    y, mean, var = _WeightedBatchNorm.apply(x.contiguous(), weight, bias, offset, share, eps)
-    count = bodies.total * x[0, 0].numel()
-    if count < 2:
-        raise ValueError('batch norm needs at least two bodies in a training batch')
-    return y, mean if offset is None else mean + offset.detach(), var * (count / (count - 1))
+    share = bodies.copies.to(weight.dtype)[:, None] / (bodies.total * math.prod(x.shape[2:]))
+    return _WeightedBatchNorm.apply(x.contiguous(), weight, bias, offset, share, eps)

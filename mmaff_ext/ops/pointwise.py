@@ -10,10 +10,10 @@ _FEW_POSITIONS = 32
 
 def pointwise(x: Tensor, weight: Tensor) -> Tensor:
     """Map (B, I, ...) to (B, O, ...) with an (O, I) weight, in the type of ``x``."""
-    flat = x.reshape(*x.shape[:2], -1)
+    flat = x.flatten(2)
     weight = weight.to(x.dtype)
     if flat.shape[2] <= _FEW_POSITIONS:
         y = F.linear(flat.mT, weight).mT.contiguous()
     else:
-        y = torch.bmm(weight.expand(len(x), -1, -1), flat)
+        y = torch.bmm(weight.expand(x.shape[0], -1, -1), flat)
     return y.view(*y.shape[:2], *x.shape[2:])

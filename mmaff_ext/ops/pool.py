@@ -19,31 +19,37 @@ def _where_positive(g: Tensor, condition: Tensor) -> Tensor:
     return torch.ops.aten.threshold_backward(g, condition, 0)
 
 
+def _max_of_three(x: Tensor, stride: int) -> Tensor:
+    y = F.max_pool1d(x.flatten(1, 2), 3, stride, 1)
+    return y.view(*x.shape[:3], y.shape[2])
+
+
 class _MaxOfThree(torch.autograd.Function):
-    """The CPU's native pool is not vectorised along the innermost axis; this is."""
+    """A CPU's native pool is slow when it records its winners, and they take twice the memory."""
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor) -> Tensor:
-        before, after = _shifted(x, 1, -torch.inf), _shifted(x, -1, -torch.inf)
-        best = torch.maximum(before, x)
-        y = torch.maximum(best, after)
-        ctx.save_for_backward(best.sub_(before), after.sub_(y).neg_())
-        return y
+    def forward(ctx: Any, x: Tensor, stride: int) -> Tensor:
+        ctx.save_for_backward(x)
+        ctx.stride = stride
+        return _max_of_three(x, stride)
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, g: Tensor) -> Tensor:
-        # Each is positive where that neighbour is smaller than its rival; a tie has one winner.
-        lead_on_before, lead_on_after = ctx.saved_tensors
-        not_after = _where_positive(g, lead_on_after)
-        own = _where_positive(not_after, lead_on_before)
+    def backward(ctx: Any, g: Tensor) -> tuple[Tensor, None]:
+        (x,) = ctx.saved_tensors
+        if ctx.stride > 1:
+            g = torch.zeros_like(x).slice_scatter(g, dim=3, step=ctx.stride)
+        before, after = _shifted(x, 1, -torch.inf), _shifted(x, -1, -torch.inf)
+        best = torch.maximum(before, x)
+        # Of equal neighbours, one wins.
+        not_after = _where_positive(g, torch.sub(best, after, out=after))
+        own = _where_positive(not_after, best.sub_(before))
         to_after = _shifted(g - not_after, 1, 0)
-        return to_after.add_(_shifted(not_after.sub_(own), -1, 0)).add_(own)
+        return to_after.add_(_shifted(not_after.sub_(own), -1, 0)).add_(own), None
 
 
 def temporal_max_pool(x: Tensor, stride: int) -> Tensor:
     """The maximum of each three frames of (B, C, V, T), centred on every ``stride``-th frame."""
-    if not x.is_cpu:
-        return F.max_pool2d(x, (1, 3), (1, stride), (0, 1))
-    y = _MaxOfThree.apply(x)
-    return y if stride == 1 else y[..., ::stride]
+    if x.is_cpu and x.requires_grad:
+        return _MaxOfThree.apply(x, stride)
+    return _max_of_three(x, stride)

@@ -40,7 +40,7 @@ def test_float32_statistics_survive_a_large_mean(positions, mean):
         x, torch.ones(5), torch.zeros(5), None, bodies, 1e-5
     )
     full = bodies.unpack(x).flatten(0, 1).double()
-    var, mean = torch.var_mean(full, dim=(0, 2))
+    var, mean = torch.var_mean(full, dim=(0, 2), correction=0)
     torch.testing.assert_close(
         (found_mean, found_var), (mean.float(), var.float()), rtol=1e-4, atol=0
     )

@@ -1,0 +1,62 @@
+"""What each block has learned: its topologies and its gate."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..errors import InputError
+from ..ops import Bodies
+from .backbone import MMAFF
+from .recognizer import MMAFFRecognizer
+from .sagc import SAGC
+from .taff import Gate
+
+
+@dataclass(frozen=True)
+class BlockView:
+    """One STAF block on some clips. A topology's entry [p, u, v] takes joint v to joint u.
+
+    Attributes:
+        graph: (P, V, V), the learned A.
+        topology: (P, V, V), beta * Q + A, averaged over channels and real bodies.
+        gate: (bodies,) the mean of TFF's M for each real body, or None without TFF.
+    """
+
+    graph: np.ndarray
+    topology: np.ndarray
+    gate: np.ndarray | None
+
+
+@torch.no_grad()
+def inspect_blocks(recognizer: MMAFFRecognizer, clips: Tensor) -> list[BlockView]:
+    """Run (N, M, T, V, C) clips through a recognizer that is in evaluation mode."""
+    if not isinstance(recognizer.backbone, MMAFF):
+        raise InputError('only an MMAFF backbone has STAF blocks to look into')
+    present = Bodies.present(clips)
+    bodies = Bodies.only(present)
+    real = bodies.pack(present)
+    topologies: list[tuple[Tensor, Tensor]] = []
+    gates: list[Tensor] = []
+
+    def on_sagc(sagc: SAGC, inputs: tuple, _: Tensor) -> None:
+        basis, mix = sagc.topology_factors(inputs[0][real])
+        mean = torch.einsum('prk,pr->pk', basis.mean(dim=1, dtype=mix.dtype), mix.mean(dim=1))
+        topologies.append((sagc.graph.clone(), mean.view_as(sagc.graph).mT))
+
+    def on_gate(gate: Gate, inputs: tuple, logits: Tensor) -> None:
+        gates.append(logits[real].float().sigmoid().mean(dim=(1, 2, 3)))
+
+    with ExitStack() as hooks:
+        for module in recognizer.modules():
+            if isinstance(module, SAGC):
+                hooks.enter_context(module.register_forward_hook(on_sagc))
+            elif isinstance(module, Gate):
+                hooks.enter_context(module.register_forward_hook(on_gate))
+        recognizer.extract_feat(clips[:, None], bodies=bodies)
+    return [
+        BlockView(a.cpu().numpy(), q.cpu().numpy(), gates[i].cpu().numpy() if gates[i:] else None)
+        for i, (a, q) in enumerate(topologies)
+    ]
