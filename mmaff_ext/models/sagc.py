@@ -52,9 +52,14 @@ class SAGC(nn.Module):
         subsets = len(self.graph)
         # The mean over frames commutes with phi and psi.
         pooled = x.sum(dim=3).to(self.graph.dtype) / x.shape[3]
-        ends = self.phi_psi(pooled.mT).unflatten(2, (2, subsets, -1))
+        ends = self.phi_psi(pooled.transpose(1, 2)).view(x.shape[0], x.shape[2], 2, subsets, -1)
         differences = ends.permute(3, 0, 4, 2, 1).flatten(3).to(x.dtype) @ self.pairs.to(x.dtype)
-        graph = self.graph.mT.flatten(1).to(x.dtype)[:, None, None].expand(-1, x.shape[0], -1, -1)
+        graph = (
+            self.graph.transpose(1, 2)
+            .flatten(1)
+            .to(x.dtype)[:, None, None]
+            .expand(-1, x.shape[0], -1, -1)
+        )
         basis = torch.cat([differences.tanh_(), torch.ones_like(graph), graph], dim=2)
         bias = self.sigma.bias[:, None]
         mix = torch.cat([self.beta * self.sigma.weight, self.beta * bias, torch.ones_like(bias)], 1)

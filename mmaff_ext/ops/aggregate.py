@@ -7,6 +7,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from .pointwise import pointwise
+from .tracing import is_traced
 
 #: A CPU takes bodies in groups whose values fill about this many bytes, so they stay in cache.
 _GROUP_BYTES = 5 << 20
@@ -33,7 +34,7 @@ def _forward(
     """The result, (B * C, V, T), and the values that were aggregated, (B * C, P * V, T)."""
     joints, frames = x.shape[2:]
     values = pointwise(x, theta).add_(bias[:, None, None]).view(-1, len(mix) * joints, frames)
-    return torch.bmm(_topologies(basis, mix, joints).mT, values, out=out), values
+    return torch.bmm(_topologies(basis, mix, joints).transpose(1, 2), values, out=out), values
 
 
 class _Aggregate(torch.autograd.Function):
@@ -93,6 +94,6 @@ def aggregate(x: Tensor, theta: Tensor, theta_bias: Tensor, basis: Tensor, mix: 
     """
     # With a channel's subsets side by side, the sum over them is inside one product.
     weights = theta.transpose(0, 1).flatten(0, 1), theta_bias.T.flatten()
-    if torch.jit.is_tracing() or torch.compiler.is_compiling():  # the number of groups would stick
+    if is_traced():
         return _forward(x, *weights, basis, mix)[0].view(-1, mix.shape[1], *x.shape[2:])
     return _Aggregate.apply(x.contiguous(), *weights, basis.contiguous(), mix)

@@ -76,4 +76,4 @@ class Bodies:
 
     def unpack(self, x: Tensor) -> Tensor:
         """(B, ...) to (N, M, ...)."""
-        return x.index_select(0, self.index.flatten()).unflatten(0, self.index.shape)
+        return x.index_select(0, self.index.flatten()).view(*self.index.shape, *x.shape[1:])

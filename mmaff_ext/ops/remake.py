@@ -7,6 +7,8 @@ from functools import cache
 import torch
 from torch import Tensor
 
+from .tracing import is_traced
+
 
 def _unpack(packed: Callable[[], Tensor]) -> Tensor:
     return packed()
@@ -19,7 +21,7 @@ def remade(tensor: Tensor, recipe: Callable[[], Tensor]) -> Iterator[None]:
     It is called at most once, and must give what ``tensor`` held when they read it. Both are
     contiguous. Views of ``tensor`` are covered too.
     """
-    if not tensor.requires_grad or torch.compiler.is_compiling():  # a compiler plans this itself
+    if not tensor.requires_grad or is_traced():
         yield
         return
     once = cache(torch.no_grad()(recipe))
