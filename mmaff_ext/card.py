@@ -85,7 +85,11 @@ class Card:
         if pipeline is None:
             loader = innermost_dataset(cfg.get('test_dataloader') or {})
             pipeline = loader.get('pipeline', cfg.get('test_pipeline', []))
-        fields = (cfg['model'], pipeline, cfg.get('class_names'), cfg.get('fusion_weight'))
+        names = cfg.get('class_names')
+        classes = (cfg['model'].get('cls_head') or {}).get('num_classes')
+        if isinstance(names, list | tuple) and len(names) != classes:
+            names = None  # a base config's, under an override of num_classes
+        fields = (cfg['model'], pipeline, names, cfg.get('fusion_weight'))
         return cls(*map(_without_training_options, fields))
 
     def to_json(self) -> str:

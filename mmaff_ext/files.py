@@ -1,13 +1,16 @@
-"""Writing outputs so that they are either complete or absent."""
+"""Writing outputs so that they are either complete or absent, by one process at a time."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from .errors import InputError
 
 StrPath = str | os.PathLike[str]
+_PARTIAL = '.partial-'
 
 
 @contextmanager
@@ -17,10 +20,16 @@ def replacing(path: StrPath) -> Iterator[Path]:
     if path.is_dir():
         raise InputError(f'{path}: is a folder, but a file is to be written there')
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f'.partial-{os.getpid()}-{path.name}')
+    partial = path.with_name(f'{_PARTIAL}{os.getpid()}-{path.name}')
     try:
         yield partial
+        with partial.open('r+b') as file:  # or a machine that dies may keep only the new name
+            os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:
+        if error.errno and error.filename in (None, str(partial)):
+            error.filename = str(path)
+        raise
     finally:
         partial.unlink(missing_ok=True)
 
@@ -28,3 +37,22 @@ def replacing(path: StrPath) -> Iterator[Path]:
 def write_text(path: StrPath, text: str) -> None:
     with replacing(path) as partial:
         partial.write_text(text, encoding='utf-8')
+
+
+@contextmanager
+def locking(folder: StrPath) -> Iterator[None]:
+    """Hold ``folder`` for one run, and clear what a killed one left half written.
+
+    The system frees the lock when its process ends, however it ends.
+    """
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(Path(folder, '.lock')).acquire(timeout=0)
+    except Timeout:
+        raise InputError(
+            f'{folder}: another run is writing there; stop it, or choose another --work-dir'
+        ) from None
+    with held:
+        for partial in Path(folder).glob(f'{_PARTIAL}*'):
+            partial.unlink(missing_ok=True)
+        yield

@@ -19,8 +19,11 @@ usage() {
 # launch PROCESSES SCRIPT ARGUMENT...
 launch() {
     [[ $1 =~ ^[1-9][0-9]*$ ]] || { echo "error: '$1' is not a number of processes" >&2; exit 2; }
-    exec "$PYTHON" -m mmaff_ext.cli.torchrun --nproc-per-node="$1" \
-        --nnodes="${NNODES:-1}" --node-rank="${NODE_RANK:-0}" \
-        --master-addr="${MASTER_ADDR:-127.0.0.1}" --master-port="${PORT:-29500}" \
+    local meeting=() # on one machine the system picks a free port
+    if [[ ${NNODES:-1} != 1 || -n ${PORT:-} ]]; then
+        meeting=(--nnodes="${NNODES:-1}" --node-rank="${NODE_RANK:-0}"
+            --master-addr="${MASTER_ADDR:-127.0.0.1}" --master-port="${PORT:-29500}")
+    fi
+    exec "$PYTHON" -m mmaff_ext.cli.torchrun --nproc-per-node="$1" ${meeting[@]+"${meeting[@]}"} \
         -- "$TOOLS/$2" --launcher pytorch "${@:3}"
 }

@@ -8,13 +8,13 @@ from typing import Any
 import torch
 from mmengine.config import Config
 
-from ..engine.runner import apply_ann_file, dataset_configs
+from ..engine.runner import apply_ann_file
 from ..errors import InputError
 from ..evaluation import fuse_dumps
 from ..files import StrPath, write_text
 from .experiments import find_experiment, scale_schedule
 from .stream_job import run_stream
-from .work_dir import claiming, data_digest
+from .work_dir import claiming, run_settings
 
 
 def run_benchmark(
@@ -71,17 +71,7 @@ def run_benchmark(
             dict(type='DumpResults', out_file_path=str(dump)),
         ]
 
-    files = dict.fromkeys(dataset['ann_file'] for dataset in dataset_configs(cfg))
-    settings = {
-        'benchmark': experiment.name,
-        'data': [data_digest(file) for file in files],
-        'nproc': nproc,
-        'epochs': cfg.train_cfg.max_epochs,
-        'seed': seed,
-        'batch_size': cfg.train_dataloader.batch_size,
-        'cfg_options': dict(cfg_options or {}),
-    }
-    with claiming(folder, weights, settings):
+    with claiming(folder, weights, run_settings(configs, nproc)):
         for stream, cfg in configs.items():
             if not dumps[stream].exists():
                 run_stream(cfg, nproc)

@@ -13,13 +13,14 @@ from torch import Tensor
 
 from ..card import Card
 from ..config_files import config_path
+from ..datasets import set_input
 from ..datasets.transforms import SECOND_SLOT_FILLS
 from ..engine.checkpoint import CARD_KEY, check_finite, read_checkpoint
 from ..errors import InputError, check_choice
 from ..files import StrPath, replacing, write_text
 from ..models.taff import adaptive_kernel_size
 from ..skeleton import STREAMS
-from .experiments import BENCHMARKS
+from .experiments import BENCHMARKS, FUSED_STREAMS
 from .foreign_weights import merge, normalize_names, source_names
 
 #: About the length of an NTU clip, and its most performers.
@@ -82,20 +83,20 @@ def convert_weights(state: Mapping[str, Tensor], model: Any) -> dict[str, Tensor
 def _config(
     backbone: dict[str, Any], classes: int, benchmark: str, stream: str, second_slot: str
 ) -> Config:
-    cfg = Config.fromfile(config_path(f'mmaff_{benchmark}_joint'))
+    fused = stream in FUSED_STREAMS
+    cfg = Config.fromfile(config_path(f'mmaff_{benchmark}_{stream if fused else "joint"}'))
+    set_input(cfg, stream=stream, bodies=backbone['num_person'])
     # float32, so that the model gives its authors' numbers on any hardware.
     cfg.model.backbone.update(backbone, precision='float32')
     cfg.model.cls_head.update(num_classes=classes, in_channels=backbone['widths'][-1])
-    if len(cfg.get('class_names') or ()) != classes:
-        cfg.pop('class_names', None)
-    # The joint config's weight is not another stream's.
-    cfg.fusion_weight = BENCHMARKS[benchmark].get(stream)
+    if len(cfg.class_names) != classes:
+        cfg.class_names = None
+    if not fused:
+        cfg.fusion_weight = None
     for part in ('train', 'val', 'test'):
         for step in (*cfg[f'{part}_pipeline'], *cfg[f'{part}_dataloader'].dataset.pipeline):
-            if step.type == 'SkeletonStream':
-                step.stream = stream
-            elif step.type == 'PadBodies':
-                step.update(num_person=backbone['num_person'], fill=second_slot)
+            if step.type == 'PadBodies':
+                step.fill = second_slot
     return cfg
 
 

@@ -2,13 +2,13 @@
 
 import gc
 import io
-import socket
 from contextlib import redirect_stdout
 from pathlib import Path
 
 from mmaction.registry import RUNNERS
 from mmengine.config import Config
 
+from ..engine import last_checkpoint
 from ..engine.launch import torchrun
 from ..files import write_text
 
@@ -26,7 +26,7 @@ def train_and_test(config: str, launcher: str = 'none') -> None:
 def run_stream(cfg: Config, nproc: int) -> None:
     """Go on from the last checkpoint in ``cfg.work_dir``, if there is one."""
     folder = Path(cfg.work_dir)
-    cfg.resume = any(folder.glob('*.pth'))
+    cfg.resume = last_checkpoint(folder) is not None
     cfg.load_from = None if cfg.resume else cfg.load_from
     config = folder / f'{folder.name}.py'
     write_text(config, cfg.pretty_text)
@@ -34,8 +34,4 @@ def run_stream(cfg: Config, nproc: int) -> None:
         train_and_test(str(config))
         gc.collect()  # a Runner refers to itself, and holds the data
         return
-    with socket.create_server(('127.0.0.1', 0)) as probe:
-        free_port = probe.getsockname()[1]
-    address = ['--master-addr=127.0.0.1', f'--master-port={free_port}']
-    rank = ['-m', 'mmaff_ext.cli.rank', str(config.resolve())]
-    torchrun([f'--nproc-per-node={nproc}', *address, *rank])
+    torchrun([f'--nproc-per-node={nproc}', '-m', 'mmaff_ext.cli.rank', str(config.resolve())])

@@ -1,9 +1,15 @@
 """Faults in MMEngine's Runner."""
 
+import logging
+import sys
+from itertools import count
+from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
+from mmengine.config import Config
 from mmengine.device import get_device
+from mmengine.logging import MMLogger
 from mmengine.model import is_model_wrapper
 from mmengine.runner import BaseLoop, Runner
 from torch import nn
@@ -11,9 +17,24 @@ from torch.utils.data import DataLoader
 
 from ..files import replacing
 
+_RUNNERS_MADE = count()
+
+
+def _raise_os_error(record: logging.LogRecord) -> None:
+    if isinstance(error := sys.exc_info()[1], OSError):
+        raise error
+    logging.Handler().handleError(record)
+
 
 class MendedRunner(Runner):
     """MMEngine's Runner, with one override for each fault."""
+
+    def __init__(self, *, cfg: Config, experiment_name: str | None, **options: Any) -> None:
+        """Two runners of one name that start in one second share a log file and a loss history."""
+        name = experiment_name or Path(cfg.filename or 'run').stem
+        if earlier := next(_RUNNERS_MADE):
+            name = f'{name}_{earlier + 1}'
+        super().__init__(cfg=cfg, experiment_name=name, **options)
 
     @property
     def bare_model(self) -> nn.Module:
@@ -39,6 +60,14 @@ class MendedRunner(Runner):
             }
         return super().wrap_model(model_wrapper_cfg, model)
 
+    def build_logger(self, *args: Any, **kwargs: Any) -> MMLogger:
+        """On a full disk each log line prints a traceback, and the run goes on."""
+        logger = super().build_logger(*args, **kwargs)
+        for handler in logger.handlers:
+            if isinstance(handler, logging.FileHandler):
+                handler.handleError = _raise_os_error  # type: ignore[method-assign]
+        return logger
+
     @staticmethod
     def build_dataloader(dataloader: DataLoader | dict, *args: Any, **kwargs: Any) -> DataLoader:
         """``num_workers=0`` fails on the inherited ``persistent_workers=True``."""
@@ -56,8 +85,7 @@ class MendedRunner(Runner):
 
     def save_checkpoint(self, out_dir: str, filename: str, *args: Any, **kwargs: Any) -> None:
         """A kill during the write leaves half a checkpoint under the final name."""
-        if self.rank != 0 or '://' in out_dir:
-            super().save_checkpoint(out_dir, filename, *args, **kwargs)
+        if self.rank != 0:
             return
         with replacing(f'{out_dir}/{filename}') as partial:
             super().save_checkpoint(out_dir, partial.name, *args, **kwargs)

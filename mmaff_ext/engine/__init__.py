@@ -1,6 +1,5 @@
 """The runner, its hooks and the launch of several processes."""
 
-from .batch_hook import SameBatchHook
 from .card_build import build_from_card
 from .checkpoint import Checkpoint, last_checkpoint, read_checkpoint
 from .loading import load_model
@@ -13,7 +12,6 @@ __all__ = [
     'MMAFFRunner',
     'NormStartHook',
     'ProgressBarHook',
-    'SameBatchHook',
     'build_from_card',
     'last_checkpoint',
     'load_model',

@@ -17,7 +17,7 @@ from torch import nn
 from .. import datasets, models  # noqa: F401  (registers what cards name)
 from ..card import Card
 from ..errors import InputError, check_choice
-from ..skeleton import LAYOUTS, get_layout
+from ..skeleton import get_layout
 
 _TAFF = ('in_channels', 'kernel_size', 'dilation', 'tff', 'pool')
 _HEAD = ('num_classes', 'in_channels', 'dropout', 'average_clips', 'label_smooth_eps')
@@ -30,7 +30,7 @@ _PARTS: dict[str, dict[str, Collection[str]]] = {
     },
     'neck': {'TAFFNeck': (*_TAFF, 'stride')},
     'cls_head': {'MMAFFHead': _HEAD, 'GCNHead': _HEAD},
-    'data_preprocessor': {'ActionDataPreprocessor': ()},
+    'data_preprocessor': {'ActionDataPreprocessor': (), 'ClipPreprocessor': ()},
 }
 #: MMAction2's steps for skeletons. This package's own are all allowed.
 UPSTREAM_STEPS: dict[str, Collection[str]] = {
@@ -53,7 +53,6 @@ _LIMITS = {
 }
 _OTHER_LIMIT = 10_000
 _MAX_ITEMS = 64  # blocks, steps, and the values of any one option
-_MAX_JOINTS = 1024
 #: Of the squares of all widths, which the number of parameters follows; the paper's is 262,144.
 _MAX_SQUARED_WIDTHS = 1 << 23
 #: Of one clip's largest feature map; the paper's has 819,200 by the same count.
@@ -68,10 +67,7 @@ def own_class(registry: Registry, name: object) -> type | None:
 
 def _check_value(key: str, value: Any) -> None:
     if key == 'layout':
-        if not isinstance(value, dict):
-            check_choice('layout', value, LAYOUTS)
-        elif any(isinstance(x, dict | list) and len(x) > _MAX_JOINTS for x in value.values()):
-            raise InputError(f'the layout has more than {_MAX_JOINTS} joints')
+        get_layout(value)  # which has its own limits
     elif key == 'graph_cfg':
         layouts, modes = ('nturgb+d', 'coco', 'openpose'), ('spatial', 'stgcn_spatial')
         check_choice(key, value, [dict(layout=a, mode=b) for a in layouts for b in modes])

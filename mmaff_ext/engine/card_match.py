@@ -52,15 +52,16 @@ def _network(card: Card) -> dict[str, Any]:
 
 
 def _skeleton(layout: Any) -> Any:
-    """A layout is its joints and their links, whether it is given by name or in full."""
+    """The same whether it is given by name or in full. Mirror pairs serve augmentation alone."""
     try:
-        found = get_layout(layout)
+        return get_layout(layout).declaration | {'mirror': None}
     except InputError:
         return layout
-    return list(found.joints), found.parents.tolist()
 
 
 def _brief(value: Any) -> str:
+    if isinstance(value, dict) and 'joints' in value:
+        return f'{value.get("name", "custom")!r} ({value["joints"]!r:.40}...)'
     return f'{value!r:.60}'
 
 
@@ -82,3 +83,12 @@ def differences(trained: Card, wanted: Card) -> dict[str, str]:
                 )
                 break
     return found
+
+
+def check_one_stream(cfg: Any, pipelines: list[Any]) -> None:
+    """A card has the test pipeline, so it tells the truth only if training has the same stream."""
+    first, *others = (Card.from_config(cfg, pipeline) for pipeline in pipelines)
+    for other in others:
+        for key in differences(first, other):
+            if key.endswith(('.stream', '.feats', '.layout')):
+                raise InputError(f'{key} must be the same in the training and test pipelines')

@@ -15,6 +15,8 @@ from .card_match import differences
 
 #: Where in a checkpoint's ``meta`` the card's JSON is. ``publish_model`` keeps ``meta``.
 CARD_KEY = 'mmaff_card'
+#: The file in a work directory that names its newest checkpoint, relative to itself.
+POINTER = 'last_checkpoint'
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ def read_checkpoint(path: StrPath) -> Checkpoint:
 
 def last_checkpoint(folder: StrPath) -> Path | None:
     """The newest checkpoint of the run in ``folder``, wherever that folder has been moved."""
-    pointer = Path(folder, 'last_checkpoint')
+    pointer = Path(folder, POINTER)
     if pointer.is_file():
         named = Path(folder, pointer.read_text(encoding='utf-8').strip())
         if named.is_file():

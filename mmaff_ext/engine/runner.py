@@ -1,28 +1,45 @@
 """The Runner that the shipped configs name as their ``runner_type``."""
 
+import os
 from collections.abc import Iterator
+from contextlib import ExitStack
 from copy import deepcopy
 from dataclasses import replace
-from functools import cached_property
+from functools import partial
 from importlib.util import find_spec
+from pathlib import Path
 from statistics import median_high
 from typing import Any
 
 from mmaction.registry import RUNNERS
 from mmengine.config import Config
 from mmengine.device import get_device
+from mmengine.dist import broadcast_object_list
 from mmengine.runner import BaseLoop
+from torch import nn
 
 from ..card import Card, innermost_dataset
 from ..compat.checkpoints import load_safely
 from ..compat.runner import MendedRunner
 from ..errors import InputError
+from ..files import locking, write_text
 from ..ops import keep_freed_memory
+from .card_match import check_one_stream
 from .checkpoint import CARD_KEY, Checkpoint, read_checkpoint
+from .checkpoint_hook import SafeCheckpointHook
 from .data_checks import check_loader
+from .failures import LAUNCHER_PID, end_with_parent, explaining_failures, start_worker
 from .fine_tuning import fine_tune_from
+from .loss_hook import LateLossHook
+from .seeding import SeedHook, seeded
+from .start import RUN_KEY, Start, check_resumable, choose_start, run_facts, training_clips
 
 _TENSORBOARD = {'type': 'TensorboardVisBackend'}
+#: MMEngine's default hooks, by their keys in ``default_hooks``, and ours that take their places.
+_OWN_HOOKS = {
+    'runtime_info': ('RuntimeInfoHook', LateLossHook),
+    'checkpoint': ('CheckpointHook', SafeCheckpointHook),
+}
 
 
 def dataset_configs(cfg: Config) -> Iterator[dict]:
@@ -46,62 +63,53 @@ def apply_ann_file(cfg: Config) -> None:
     cfg.default_ann_file = cfg.ann_file
 
 
+def _check_options(cfg: Config) -> None:
+    if cfg.get('sync_bn'):
+        raise InputError("sync_bn is not supported: each process keeps its batch's statistics")
+    if get_device() == 'cpu' and (cfg.get('optim_wrapper') or {}).get('type') == 'AmpOptimWrapper':
+        raise InputError('--amp needs a GPU; a CPU that has bf16 uses it without the flag')
+    if cfg.get('tensorboard') and not find_spec('tensorboard'):
+        raise InputError('tensorboard=True needs `pip install tensorboard`')
+    for key in ('val_dataloader', 'test_dataloader'):
+        if (cfg.get(key) or {}).get('drop_last'):
+            raise InputError(f'{key}.drop_last would leave clips out of the accuracy')
+
+
 @RUNNERS.register_module()
 class MMAFFRunner(MendedRunner):
-    """MMEngine's Runner and loops, with one ``ann_file`` setting and checks on the data."""
+    """MMEngine's Runner and loops, for runs that can be killed and weights that must fit."""
 
     #: Which weights of ``load_from`` were kept and dropped, once fine-tuning has loaded them.
     fine_tuning_report: str | None = None
-
-    @property
-    def card(self) -> Card:
-        return Card.from_config(self.cfg)
-
-    @cached_property
-    def _trained_card(self) -> Card:
-        dataset = self.train_dataloader.dataset
-        while hasattr(dataset, 'dataset'):
-            dataset = dataset.dataset
-        shapes = [clip['keypoint'].shape for clip in getattr(dataset, 'data_list', ())]
-        if not shapes:
-            return self.card
-        bodies, frames, *_ = zip(*shapes, strict=True)
-        return replace(self.card, clip_frames=median_high(frames), clip_bodies=max(bodies))
-
-    def call_hook(self, fn_name: str, **kwargs: Any) -> None:
-        if fn_name == 'before_save_checkpoint':
-            kwargs['checkpoint']['meta'][CARD_KEY] = self._trained_card.to_json()
-        super().call_hook(fn_name, **kwargs)
-
-    def load_checkpoint(self, filename: str, *args: Any, **kwargs: Any) -> dict:
-        self._has_loaded = True
-        if isinstance(self._train_loop, BaseLoop) and not self._resume:
-            checkpoint = read_checkpoint(filename)
-            self.fine_tuning_report = fine_tune_from(checkpoint, self.bare_model, self.card)
-            self.logger.info(self.fine_tuning_report)
-            return checkpoint.contents
-        contents = load_safely(filename)
-        Checkpoint.of(filename, contents).load_into(self.bare_model, self.card)
-        self.call_hook('after_load_checkpoint', checkpoint=contents)
-        contents.get('meta', {}).pop('config', None)
-        return contents
+    #: Set while ``train`` runs.
+    _start: Start | None = None
 
     @classmethod
     def from_cfg(cls, cfg: Config) -> 'MMAFFRunner':
         cfg = deepcopy(cfg)
         apply_ann_file(cfg)
-        if cfg.get('sync_bn'):
-            raise InputError("sync_bn is not supported: each process keeps its batch's statistics")
+        _check_options(cfg)
         if cfg.get('tensorboard'):
-            if not find_spec('tensorboard'):
-                raise InputError('tensorboard=True needs `pip install tensorboard`')
             backends = [b for b in cfg.visualizer.vis_backends if b != _TENSORBOARD]
             cfg.visualizer.vis_backends = [*backends, _TENSORBOARD]
         if get_device() == 'cpu':
-            if (cfg.get('optim_wrapper') or {}).get('type') == 'AmpOptimWrapper':
-                raise InputError('--amp needs a GPU; a CPU that has bf16 uses it without the flag')
             keep_freed_memory()
-        return super().from_cfg(cfg)
+        if launcher := os.environ.pop(LAUNCHER_PID, None):
+            end_with_parent(int(launcher))
+        with explaining_failures(cfg.work_dir):
+            return super().from_cfg(cfg)
+
+    @property
+    def card(self) -> Card:
+        return Card.from_config(self.cfg)
+
+    def register_default_hooks(self, hooks: dict[str, Any] | None = None) -> None:
+        hooks = {'checkpoint': {'type': 'CheckpointHook', 'interval': 1}, **(hooks or {})}
+        for key, (theirs, ours) in _OWN_HOOKS.items():
+            hook = hooks.get(key, {'type': theirs})
+            if isinstance(hook, dict) and hook.get('type') == theirs:
+                hooks[key] = {**hook, 'type': ours}
+        super().register_default_hooks({**hooks, 'seed': SeedHook()})
 
     def build_model(self, model: Any) -> Any:
         try:
@@ -111,15 +119,83 @@ class MMAFFRunner(MendedRunner):
                 raise
             raise InputError(f'model has an unknown option: {error}') from error
 
-    def _checked(self, loop: BaseLoop, key: str) -> BaseLoop:
+    def _prepared(self, loop: BaseLoop, key: str) -> BaseLoop:
         check_loader(loop.dataloader, key, self.bare_model, self.world_size)
+        loop.dataloader.worker_init_fn = partial(start_worker, loop.dataloader.worker_init_fn)
         return loop
 
     def build_train_loop(self, loop: Any) -> BaseLoop:
-        return self._checked(super().build_train_loop(loop), 'train_dataloader')
+        if isinstance(loop, BaseLoop):
+            return loop
+        self._train_dataloader: dict = seeded(self._train_dataloader)
+        return self._prepared(super().build_train_loop(loop), 'train_dataloader')
 
     def build_val_loop(self, loop: Any) -> BaseLoop:
-        return self._checked(super().build_val_loop(loop), 'val_dataloader')
+        return self._prepared(super().build_val_loop(loop), 'val_dataloader')
 
     def build_test_loop(self, loop: Any) -> BaseLoop:
-        return self._checked(super().build_test_loop(loop), 'test_dataloader')
+        return self._prepared(super().build_test_loop(loop), 'test_dataloader')
+
+    def train(self) -> nn.Module:
+        check_one_stream(self.cfg, [d.get('pipeline', []) for d in dataset_configs(self.cfg)])
+        with explaining_failures(self.work_dir), ExitStack() as stack:
+            start: list[Start | InputError] = [Start()]
+            if self.rank == 0:  # the other nodes may see another folder
+                try:
+                    stack.enter_context(locking(self.work_dir))
+                    if not self._has_loaded:
+                        start = [choose_start(self.cfg, self.work_dir)]
+                except InputError as error:
+                    start = [error]
+            broadcast_object_list(start)
+            if isinstance(start[0], InputError):
+                raise start[0]
+            self._start = start[0]
+            stack.callback(setattr, self, '_start', None)
+            return super().train()
+
+    def test(self) -> dict:
+        with explaining_failures(self.work_dir):
+            return super().test()
+
+    def dump_config(self) -> None:
+        """Left to ``load_or_resume``: a test, or a run that is refused, must not replace it."""
+
+    def load_or_resume(self) -> None:
+        if self._start is None:
+            if self._load_from and not self._has_loaded:
+                self.load_checkpoint(self._load_from)
+            return
+        if self._start.resume:
+            self.resume(self._start.resume)
+        elif self._start.fine_tune:
+            checkpoint = read_checkpoint(self._start.fine_tune)
+            self.fine_tuning_report = fine_tune_from(checkpoint, self.bare_model, self.card)
+            self.logger.info(self.fine_tuning_report)
+        self._has_loaded = True
+        if self.rank == 0:
+            record = Path(self.work_dir, f'{Path(self.cfg.filename or self.timestamp).stem}.py')
+            if not (self.cfg.filename and record.resolve() == Path(self.cfg.filename).resolve()):
+                write_text(record, self.cfg.pretty_text)
+
+    def load_checkpoint(self, filename: str, *args: Any, **kwargs: Any) -> dict:
+        """Load weights that must fit, for testing or for ``resume``. MMEngine's only warns."""
+        contents = load_safely(filename)
+        checkpoint = Checkpoint.of(filename, contents)
+        if self._start is not None:
+            check_resumable(checkpoint, run_facts(self))
+        if isinstance(meta := contents.get('meta'), dict):
+            meta.pop('config', None)  # text that MMEngine's resume would run
+        self.call_hook('after_load_checkpoint', checkpoint=contents)  # an EMAHook swaps weights
+        Checkpoint.of(filename, contents).load_into(self.bare_model, self.card)
+        self._has_loaded = True
+        self.logger.info(f'Loaded {filename}')
+        return contents
+
+    def save_checkpoint(self, *args: Any, meta: dict | None = None, **kwargs: Any) -> None:
+        card = self.card
+        if shapes := [clip['keypoint'].shape for clip in training_clips(self)]:
+            bodies, frames, *_ = zip(*shapes, strict=True)
+            card = replace(card, clip_frames=median_high(frames), clip_bodies=max(bodies))
+        meta = {**(meta or {}), CARD_KEY: card.to_json(), RUN_KEY: run_facts(self)}
+        super().save_checkpoint(*args, meta=meta, **kwargs)

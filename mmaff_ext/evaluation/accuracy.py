@@ -10,15 +10,19 @@ from ..compat.dump import THROUGH_PROCESS_GROUP
 from ..errors import InputError
 
 
+def check_scores(scores: np.ndarray) -> None:
+    broken = ~np.isfinite(scores).all(axis=1)
+    if broken.any():
+        raise InputError(f'{broken.sum()} of {len(scores)} clips have NaN or infinite scores')
+
+
 def accuracies(scores: np.ndarray, labels: np.ndarray) -> dict[str, float]:
     """``top1``, ``top5`` and ``mean1`` of (clips, classes) scores, as fractions.
 
     ``mean1`` averages over the classes that occur in ``labels``. Among equal scores the lower
     class index ranks first, as in ``argmax``.
     """
-    broken = ~np.isfinite(scores).all(axis=1)
-    if broken.any():
-        raise InputError(f'{broken.sum()} of {len(scores)} clips have NaN or infinite scores')
+    check_scores(scores)
     outside = (labels < 0) | (labels >= scores.shape[1])
     if outside.any():
         raise InputError(f'label {labels[outside][0]} is outside the {scores.shape[1]} classes')

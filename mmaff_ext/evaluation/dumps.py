@@ -1,6 +1,7 @@
-"""Reading the score files of ``test.py --dump`` without running code from them."""
+"""Reading score files without running code from them."""
 
 import io
+import math
 import pickle
 from collections import Counter, OrderedDict
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ import numpy as np
 
 from ..compat.checkpoints import NUMPY_GLOBALS
 from ..errors import InputError
+from .accuracy import check_scores
 
 
 class _ScoreUnpickler(pickle.Unpickler):
@@ -39,6 +41,8 @@ def _load_storage(data: bytes) -> np.ndarray:
 def _rebuild_tensor(
     storage: np.ndarray, offset: int, shape: tuple[int, ...], strides: tuple[int, ...], *_: Any
 ) -> np.ndarray:
+    if math.prod(shape) > storage.size:
+        raise pickle.UnpicklingError(f'a tensor of shape {shape} is larger than its data')
     size = storage.itemsize
     return np.ndarray(
         shape, storage.dtype, storage, offset * size, [s * size for s in strides]
@@ -47,6 +51,10 @@ def _rebuild_tensor(
 
 _ALLOWED: dict[str, Any] = {
     **NUMPY_GLOBALS,
+    **{  # how pickle protocol 5 spells an array
+        f'numpy.{core}.numeric._frombuffer': np.zeros(1).__reduce_ex__(5)[0]
+        for core in ('core', '_core')
+    },
     '_codecs.encode': str.encode,  # how pickle protocol 2 spells bytes
     'collections.OrderedDict': OrderedDict,
     'torch._utils._rebuild_tensor_v2': _rebuild_tensor,
@@ -60,39 +68,52 @@ _ALLOWED: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class Dump:
-    """One model's results, sorted by clip name."""
+    """One model's results, in its file's order.
+
+    MMAction2's stock pipelines dump no names, and CTR-GCN's score files have no labels.
+    """
 
     path: Path
-    names: list[str]
-    labels: np.ndarray
+    names: list[str] | None
+    labels: np.ndarray | None
     scores: np.ndarray
 
 
-def read_dump(path: Path) -> Dump:
+def _samples(path: Path) -> list[dict]:
     with path.open('rb') as file:
         try:
             samples = _ScoreUnpickler(file).load()
         except Exception as error:  # a damaged pickle can fail in any way
             raise InputError(f'{path}: cannot be read as a score dump: {error}') from error
+    if isinstance(samples, dict) and all(isinstance(x, np.ndarray) for x in samples.values()):
+        samples = [{'frame_dir': name, 'pred_score': row} for name, row in samples.items()]
     if not (
         isinstance(samples, list)
         and samples
-        and all(isinstance(s, dict) and {'pred_score', 'gt_label'} <= s.keys() for s in samples)
+        and all(isinstance(sample, dict) and 'pred_score' in sample for sample in samples)
     ):
         raise InputError(f'{path}: holds no scores; make a dump with `test.py --dump`')
-    if not all('frame_dir' in sample for sample in samples):
-        raise InputError(
-            f"{path}: has no clip names; test with PackActionInputs(meta_keys=['frame_dir'])"
-        )
-    samples.sort(key=lambda sample: str(sample['frame_dir']))
-    names = [str(sample['frame_dir']) for sample in samples]
-    name, times = Counter(names).most_common(1)[0]
-    if times > 1:
-        raise InputError(f'{path}: has clip {name} {times} times')
+    return samples
+
+
+def read_dump(path: Path) -> Dump:
+    """Read what ``test.py --dump`` wrote, or CTR-GCN's dict of each clip's name and scores."""
+    samples = _samples(path)
+    names = labels = None
+    if all('frame_dir' in sample for sample in samples):
+        names = [str(sample['frame_dir']) for sample in samples]
+        name, times = Counter(names).most_common(1)[0]
+        if times > 1:
+            raise InputError(f'{path}: has clip {name} {times} times')
     try:
-        labels = np.array([sample['gt_label'] for sample in samples], int).reshape(len(samples))
+        if any('gt_label' in sample for sample in samples):
+            labels = np.array([sample['gt_label'] for sample in samples], int).reshape(len(samples))
         scores = np.array([sample['pred_score'] for sample in samples], float)
-        scores = scores.reshape(len(samples), scores.shape[-1])
-    except (TypeError, ValueError) as error:
+        scores = scores.reshape(len(samples), scores[0].shape[-1])
+    except (TypeError, ValueError, LookupError) as error:
         raise InputError(f'{path}: each clip must have one label and one score a class') from error
+    try:
+        check_scores(scores)
+    except InputError as error:
+        raise InputError(f'{path}: {error}') from error
     return Dump(path, names, labels, scores)

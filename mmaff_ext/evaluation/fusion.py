@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,25 +13,21 @@ from ..files import StrPath
 from ..progress import track
 from .accuracy import accuracies
 from .dumps import Dump, read_dump
+from .matching import line_up
 
-
-def _check_same_clips(first: Dump, other: Dump) -> None:
-    pair = f'{first.path} and {other.path}'
-    if unshared := sorted(set(first.names) ^ set(other.names)):
-        raise InputError(
-            f'{pair} hold different clips: {len(unshared)} are in only one, such as {unshared[0]}'
-        )
-    if (differs := first.labels != other.labels).any():
-        raise InputError(f'{pair} give clip {first.names[differs.argmax()]} different labels')
-    if first.scores.shape != other.scores.shape:
-        raise InputError(f'{pair} have {first.scores.shape[1]} and {other.scores.shape[1]} classes')
+#: The weights that a search tries for each stream.
+_GRID = [tenths / 10 for tenths in range(11)]
 
 
 def _logits(scores: np.ndarray) -> np.ndarray:
     """MMAction2's own heads dump probabilities, whose logarithms rank as their logits do."""
-    if scores.min() >= 0 and np.allclose(scores.sum(axis=1), 1, atol=1e-3):
+    if scores.min() >= 0 and np.allclose(scores.sum(axis=1), 1, atol=1e-2):
         return np.log(scores.clip(min=np.finfo(np.float32).smallest_subnormal))
     return scores
+
+
+def _fused(dumps: Sequence[Dump], weights: Sequence[float]) -> np.ndarray:
+    return np.average([_logits(dump.scores) for dump in dumps], axis=0, weights=weights)
 
 
 def _stream_names(paths: Sequence[Path]) -> list[str]:
@@ -41,36 +38,92 @@ def _stream_names(paths: Sequence[Path]) -> list[str]:
     return [str(path.resolve()) for path in paths]
 
 
-def fuse_dumps(paths: Sequence[StrPath], weights: Sequence[float] | None = None) -> dict[str, Any]:
+def _read_all(paths: Sequence[StrPath]) -> list[Dump]:
+    files = [Path(path) for path in paths]
+    for i, file in enumerate(files):
+        if any(file.samefile(earlier) for earlier in files[:i]):
+            raise InputError(f'{file}: is given twice')
+    return list(track(map(read_dump, files), 'reading scores', len(files)))
+
+
+def _check_held_out(searched: Sequence[Dump], reported: Sequence[Dump]) -> None:
+    for dump in (*searched, *reported):
+        if dump.names is None:
+            raise InputError(f'{dump.path}: has no clip names, which show that the splits differ')
+    for dump, other in zip(searched, reported, strict=True):
+        if shared := sorted(set(dump.names or ()) & set(other.names or ())):
+            raise InputError(
+                f'{dump.path} and {other.path} share {len(shared)} clips, such as {shared[0]}; '
+                'weights that are chosen on the reported clips flatter the accuracy'
+            )
+        if dump.scores.shape[1] != other.scores.shape[1]:
+            raise InputError(f'{dump.path} and {other.path} have different numbers of classes')
+
+
+def _search_weights(dumps: Sequence[Dump], labels: np.ndarray) -> list[float]:
+    """From equal weights, change one at a time for as long as top-1 rises."""
+    logits = np.stack([_logits(dump.scores) for dump in dumps])
+
+    def hits(weights: list[float]) -> int:
+        return int((np.tensordot(weights, logits, 1).argmax(axis=1) == labels).sum())
+
+    best = [0.5] * len(dumps)
+    while True:
+        moves = [[*best[:i], x, *best[i + 1 :]] for i in range(len(best)) for x in _GRID]
+        better = max([best, *filter(any, moves)], key=hits)  # a tie keeps the first
+        if better is best:
+            return best
+        best = better
+
+
+def fuse_scores(paths: Sequence[StrPath], weights: Sequence[float]) -> Dump:
+    """The first dump's clips and labels, with the weighted mean of all the dumps' logits."""
+    dumps, _ = line_up([read_dump(Path(path)) for path in paths])
+    return replace(dumps[0], scores=_fused(dumps, weights))
+
+
+def fuse_dumps(
+    paths: Sequence[StrPath],
+    weights: Sequence[float] | None = None,
+    *,
+    search_on: Sequence[StrPath] | None = None,
+    labels: StrPath | None = None,
+    by_position: bool = False,
+) -> dict[str, Any]:
     """Add up the dumps' logits, matched by clip name, with equal weights unless given.
+
+    Args:
+        search_on: Each model's dump of another split, on which the weights are chosen.
+        labels: A file with the first dump's labels in its order, for dumps that have none.
+        by_position: Match clips by their order instead.
 
     Returns:
         ``clips``, ``weights`` by stream, and ``top1``, ``top5`` and ``mean1``, each a fraction by
         stream and for ``'fused'``.
     """
-    files = [Path(path) for path in paths]
-    weights = [1.0] * len(files) if weights is None else weights
-    if len(weights) != len(files):
-        raise InputError(f'there are {len(files)} dumps but {len(weights)} weights')
+    if search_on is not None and (weights is not None or len(search_on) != len(paths)):
+        raise InputError(f'a search takes no weights, and a dump for each of {len(paths)} streams')
+    weights = [1.0] * len(paths) if weights is None else weights
+    if len(weights) != len(paths):
+        raise InputError(f'there are {len(paths)} dumps but {len(weights)} weights')
     if not (all(0 <= weight < math.inf for weight in weights) and any(weights)):
         raise InputError(f'weights must be finite, not negative and not all zero: {list(weights)}')
-    for i, file in enumerate(files):
-        if any(file.samefile(earlier) for earlier in files[:i]):
-            raise InputError(f'{file}: is given twice')
 
-    dumps = list(track(map(read_dump, files), 'reading scores', len(files)))
-    names = _stream_names(files)
+    dumps, truth = line_up(_read_all(paths), by_position, Path(labels) if labels else None)
+    if search_on is not None:
+        searched = _read_all(search_on)
+        _check_held_out(searched, dumps)
+        weights = _search_weights(*line_up(searched))
+    names = _stream_names([dump.path for dump in dumps])
     rows = {}
     for name, dump in zip(names, dumps, strict=True):
-        _check_same_clips(dumps[0], dump)
         try:
-            rows[name] = accuracies(dump.scores, dump.labels)
+            rows[name] = accuracies(dump.scores, truth)
         except InputError as error:
             raise InputError(f'{dump.path}: {error}') from error
-    fused = np.average([_logits(dump.scores) for dump in dumps], axis=0, weights=weights)
-    rows['fused'] = accuracies(fused, dumps[0].labels)
+    rows['fused'] = accuracies(_fused(dumps, weights), truth)
     return {
-        'clips': len(fused),
+        'clips': len(truth),
         'weights': dict(zip(names, weights, strict=True)),
         **{metric: {name: row[metric] for name, row in rows.items()} for metric in rows['fused']},
     }

@@ -54,7 +54,7 @@ def test_a_run_reports_its_last_checkpoints_goes_on_and_never_mixes(tmp_path, an
     assert torch.load(last, weights_only=True)['meta']['iter'] == 4
 
     write_annotations(Path(ann_file), val=8)
-    with pytest.raises(InputError, match='differs in data, seed'):
+    with pytest.raises(InputError, match=r'differs in ann_file, randomness\.seed'):
         run_benchmark('ntu120_xsub', **options, seed=2)
 
 

@@ -31,7 +31,7 @@ def trained(tmp_path_factory):
     (folder / 'data' / 'skeleton').mkdir(parents=True)
     write_annotations(folder / 'data' / 'skeleton' / 'ntu120_3d.pkl', train=16)
     command = ['bash', TOOLS / 'dist_train.sh', CONFIG, 2]
-    first = run(*command, *epochs(1), cwd=folder).stdout
+    first = run(*command, *epochs(1), cwd=folder, PORT='').stdout
     second = run(*command, '--resume', *epochs(2), cwd=folder).stdout
     return folder, first, second
 

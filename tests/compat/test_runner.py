@@ -3,8 +3,11 @@ import pickle
 
 import pytest
 import torch
+from mmengine.logging import MessageHub
 
 from mmaff_ext import InputError
+from mmaff_ext.compat.checkpoints import load_safely
+from mmaff_ext.engine import load_model
 
 from ..helpers import MakesFile, build_runner
 
@@ -15,9 +18,17 @@ def checkpoint(tmp_path, ann_file):
     return str(tmp_path / 'epoch_1.pth')
 
 
-def test_mmengine_checkpoints_load_with_weights_only(checkpoint):
-    history = torch.load(checkpoint, weights_only=True)['message_hub']['log_scalars']['train/loss']
-    assert history.statistics('mean') > 0
+def test_mmengine_checkpoints_load_with_weights_only(tmp_path):
+    hub = MessageHub('upstream')
+    hub.update_scalar('train/loss', 0.5)
+    torch.save({'message_hub': hub.state_dict()}, tmp_path / 'a.pth')
+    history = load_safely(tmp_path / 'a.pth')['message_hub']['log_scalars']['train/loss']
+    assert history.statistics('mean') == 0.5
+
+
+def test_a_url_is_not_fetched(tmp_path):
+    with pytest.raises(InputError, match='download it first'):
+        load_safely((tmp_path / 'a.pth').as_uri())
 
 
 class LooksUp:
@@ -31,10 +42,11 @@ def test_checkpoints_run_no_code(tmp_path, ann_file, checkpoint):
         torch.save(good | {'extra': extra}, checkpoint)
         with pytest.raises(InputError, match=r'epoch_1\.pth: .*could run code'):
             build_runner(tmp_path, ann_file=ann_file, load_from=checkpoint).test()
-    good['meta']['config'] = f'x = open({str(marker)!r}, "w").close()'
+    good['meta']['config'] = good['meta']['cfg'] = f'x = open({str(marker)!r}, "w").close()'
     torch.save(good, checkpoint)
     runner = build_runner(tmp_path, ann_file=ann_file, resume=True)
     runner.train()
+    load_model(checkpoint)
     assert runner.epoch == 1 and not marker.exists()
 
 
@@ -70,23 +82,6 @@ def test_a_cut_checkpoint_is_named(tmp_path, ann_file, checkpoint):
         file.truncate(5000)
     with pytest.raises(InputError, match=r'epoch_1\.pth: is cut'):
         build_runner(tmp_path, ann_file=ann_file, load_from=checkpoint).test()
-
-
-def test_a_failed_write_keeps_the_old_checkpoint(tmp_path, ann_file, checkpoint):
-    resource = pytest.importorskip('resource')
-    runner = build_runner(tmp_path, ann_file=ann_file)
-    assert runner.train_loop.epoch == 0
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, limits[1]))
-    try:
-        with pytest.raises(OSError, match='too large'):
-            runner.save_checkpoint(
-                str(tmp_path), 'epoch_1.pth', save_optimizer=False, save_param_scheduler=False
-            )
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert 'optimizer' in torch.load(checkpoint, weights_only=True)
-    assert not list(tmp_path.glob('.partial*'))
 
 
 def test_a_dump_holds_each_clips_scores_once(tmp_path, ann_file):

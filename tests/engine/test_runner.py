@@ -96,12 +96,10 @@ def test_bad_model_settings_are_named(tmp_path, ann_file, options, message):
         build_runner(tmp_path, ann_file=ann_file, **options).train()
 
 
-def test_resuming_needs_the_same_total_batch(tmp_path, ann_file):
-    build_runner(tmp_path, ann_file=ann_file).train()
-    options = {'ann_file': ann_file, 'resume': True, 'train_dataloader.batch_size': 8}
-    with pytest.raises(InputError, match='had 4 clips a step, but this one has 8'):
+def test_training_and_testing_share_one_stream(tmp_path, ann_file):
+    options = {'ann_file': ann_file, 'train_dataloader.dataset.pipeline.3.stream': 'bone'}
+    with pytest.raises(InputError, match=r'SkeletonStream\.stream must be the same'):
         build_runner(tmp_path, **options).train()
-    assert 'acc/top1' in build_runner(tmp_path, **options).test()
 
 
 def test_first_statistics_are_a_plain_average_and_weights_do_not_depend_on_them(tmp_path, ann_file):
@@ -113,7 +111,7 @@ def test_first_statistics_are_a_plain_average_and_weights_do_not_depend_on_them(
     )
     with_hook = copy.deepcopy(dict(runner.train().named_parameters()))
     torch.testing.assert_close(norm.running_var, torch.stack(variances).mean(dim=0))
-    runner = build_runner(tmp_path, **options)
+    runner = build_runner(tmp_path / 'without', **options)
     runner.hooks[:] = [hook for hook in runner.hooks if not isinstance(hook, NormStartHook)]
     without = runner.train()
     assert not torch.allclose(without.backbone.input_norm.running_var, norm.running_var)

@@ -1,12 +1,18 @@
+import json
 import pickle
+from pathlib import Path
 
+import mmaction
 import numpy as np
 import pytest
 import torch
+from mmengine.config import Config
+from mmengine.runner import Runner
 from scipy.special import softmax
 from sklearn.metrics import recall_score, top_k_accuracy_score
 
 from mmaff_ext import InputError
+from mmaff_ext.cli.main import main
 from mmaff_ext.evaluation import accuracies, fuse_dumps
 from mmaff_ext.evaluation.dumps import read_dump
 
@@ -71,7 +77,7 @@ def test_bad_weights(tmp_path, weights):
 @pytest.mark.parametrize(
     ('content', 'message'),
     [
-        (pickle.dumps([dict(pred_score=[1.0], gt_label=0)]), 'has no clip names'),
+        (pickle.dumps([dict(pred_score=1.0, gt_label=0)]), 'each clip must have'),
         (pickle.dumps({'split': {}}), 'holds no scores'),
         (pickle.dumps(list(range(99)))[:50], 'cannot be read'),
     ],
@@ -100,3 +106,76 @@ def test_a_dump_runs_no_code(tmp_path):
     with pytest.raises(InputError, match='could run code'):
         fuse_dumps([tmp_path / 'a.pkl'])
     assert not (tmp_path / 'marker').exists()
+
+
+def figures(results, name='fused'):
+    return {metric: results[metric][name] for metric in ('top1', 'top5', 'mean1')}
+
+
+def write_ctrgcn_scores(path, scores, protocol=4):
+    """As CTR-GCN's main.py: a dict of each clip's name and its logits."""
+    rows = {f'test_{i}': row for i, row in enumerate(scores.astype(np.float32))}
+    path.write_bytes(pickle.dumps(rows, protocol))
+    return path
+
+
+@pytest.mark.parametrize('protocol', [2, 4, 5])
+def test_ctrgcn_scores_take_their_labels_from_a_dump_or_a_file(tmp_path, capsys, protocol):
+    a = write_ctrgcn_scores(tmp_path / 'a.pkl', A, protocol)
+    b = write_ctrgcn_scores(tmp_path / 'b.pkl', B, protocol)
+    ours = write_dump(tmp_path / 'c.pkl', softmax(B, 1), LABELS, [f'test_{i}' for i in range(200)])
+    assert figures(fuse_dumps([a, ours])) == sklearn_figures(A + B)
+    with pytest.raises(InputError, match=r'a\.pkl: has no labels.*--labels'):
+        fuse_dumps([a, b])
+
+    np.savez(tmp_path / 'NTU.npz', y_test=np.eye(10)[LABELS])
+    text = tmp_path / 'labels.txt'
+    text.write_text('\r\n'.join(map(str, LABELS)), encoding='utf-8-sig')
+    for labels in (tmp_path / 'NTU.npz', text):
+        main(['fuse', str(a), str(b), '--labels', str(labels), '--json'])
+        assert figures(json.loads(capsys.readouterr().out)) == sklearn_figures(A + B)
+    for labels, message in ((LABELS + 1, 'different labels'), (LABELS[1:], '199 labels for 200')):
+        np.savetxt(text, labels, '%d')
+        with pytest.raises(InputError, match=message):
+            fuse_dumps([a, ours], labels=text)
+
+
+def test_a_stock_models_dump_fuses_by_position_only_when_asked(tmp_path, ann_file):
+    """MMAction2's own ST-GCN++, whose dump has probabilities and no names."""
+    stock = Path(mmaction.__file__).parent / '.mim' / 'configs' / 'skeleton' / 'stgcnpp'
+    cfg = Config.fromfile(stock / 'stgcnpp_8xb16-joint-u100-80e_ntu60-xsub-keypoint-3d.py')
+    cfg.test_dataloader.update(num_workers=0, persistent_workers=False)
+    cfg.test_dataloader.dataset.ann_file = ann_file
+    cfg.test_dataloader.dataset.pipeline[2].update(clip_len=8, num_clips=2)
+    theirs = tmp_path / 'stock.pkl'
+    evaluator = dict(type='mmengine.DumpResults', out_file_path=str(theirs))
+    cfg.update(work_dir=str(tmp_path), log_level='ERROR', test_evaluator=evaluator)
+    Runner.from_cfg(cfg).test()
+
+    probabilities = torch.stack([s['pred_score'] for s in pickle.loads(theirs.read_bytes())])
+    labels = np.arange(10, 17) % 3
+    # Only if the logarithms are added does the label win, and then only just.
+    logits = 1e-3 * np.eye(60)[labels] - probabilities.log().numpy()
+    ours = write_dump(tmp_path / 'ours.pkl', logits, labels)
+    with pytest.raises(InputError, match=r'stock\.pkl: has no clip names.*--by-position'):
+        fuse_dumps([ours, theirs])
+    assert fuse_dumps([ours, theirs], by_position=True)['top1']['fused'] == 1
+    with pytest.raises(InputError, match='different labels'):
+        fuse_dumps([write_dump(ours, logits, labels[::-1]), theirs], by_position=True)
+
+
+def test_weights_are_searched_on_other_clips(tmp_path):
+    """On the searched clips only the first stream is any good; on the reported, only the second."""
+    good, bad = np.eye(10)[LABELS] - 1, 30 * A[::-1]
+    held_out = [f'v{i}' for i in range(200)]
+    reported = [write_dump(tmp_path / f'{i}.pkl', x, LABELS) for i, x in enumerate((bad, good))]
+    searched = [
+        write_dump(tmp_path / f'v{i}.pkl', x, LABELS, held_out) for i, x in enumerate((good, bad))
+    ]
+    results = fuse_dumps(reported, search_on=searched)
+    assert results['weights'] == {'0': 0.5, '1': 0} and figures(results) == sklearn_figures(bad)
+
+    write_dump(searched[1], bad, LABELS, ['c7', *held_out[1:]])
+    for dumps, message in ((reported, 'share 200 clips'), (searched, 'share 1 clips, such as c7')):
+        with pytest.raises(InputError, match=message):
+            fuse_dumps(reported, search_on=dumps)

@@ -3,8 +3,6 @@
 from argparse import ArgumentParser, ArgumentTypeError
 from typing import Any
 
-from ...apis import BENCHMARKS, import_weights
-from ...datasets.transforms import SECOND_SLOT_FILLS
 from ...skeleton import STREAMS
 
 
@@ -21,18 +19,19 @@ def add_arguments(parser: ArgumentParser) -> None:
     add('--stream', choices=STREAMS, help='default: limb if the shapes say so, else joint')
     add(
         '--second-slot',
-        choices=SECOND_SLOT_FILLS,
-        help="a lone performer's second body; default: copy for 120 classes, else zeros",
+        help="a lone performer's second body: zeros, or copy (the default for 120 classes)",
     )
     add(
         '--dilation',
         type=_dilation,
         help="'adaptive' or a number; default: adaptive if the kernels are, else 2",
     )
-    add('--benchmark', choices=BENCHMARKS, help="the config's splits; default: cross-subject")
+    add('--benchmark', help="the config's splits, such as ntu60_xview; default: cross-subject")
 
 
 def main(weights: str, out: str, **options: Any) -> None:
+    from ...apis import import_weights
+
     imported = import_weights(weights, out, **options)
     for key, value in imported.found.items():
         print(f'found {key}: {value}')

@@ -1,0 +1,75 @@
+"""Where training starts: from nothing, from other weights, or where it stopped."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mmengine.config import Config
+from mmengine.runner import Runner
+
+from ..errors import InputError
+from .checkpoint import Checkpoint, last_checkpoint
+
+#: Where in a checkpoint's ``meta`` :func:`run_facts` are.
+RUN_KEY = 'mmaff_run'
+
+
+@dataclass(frozen=True)
+class Start:
+    """A checkpoint to resume, or weights to fine-tune, or neither."""
+
+    resume: str | None = None
+    fine_tune: str | None = None
+
+
+def _configured_weights(cfg: Config) -> str | None:
+    """``--resume`` clears ``load_from``, which a run killed before its first checkpoint needs."""
+    written = Config.fromfile(cfg.filename) if cfg.filename else {}
+    return None if written.get('resume') else written.get('load_from')
+
+
+def choose_start(cfg: Config, work_dir: str) -> Start:
+    """Follow ``resume`` and ``load_from``, unless that would overwrite the run in ``work_dir``."""
+    resume, named, last = cfg.get('resume'), cfg.get('load_from'), last_checkpoint(work_dir)
+    if resume and not named:
+        return Start(resume=str(last)) if last else Start(fine_tune=_configured_weights(cfg))
+    if last and not (resume and Path(named).parent.resolve() == last.parent.resolve()):
+        raise InputError(
+            f'{work_dir}: holds a run, up to {last.name}; go on with it by a plain --resume, '
+            'or choose another --work-dir'
+        )
+    return Start(resume=named) if resume else Start(fine_tune=named)
+
+
+def training_clips(runner: Runner) -> list[dict]:
+    dataset = runner.train_dataloader.dataset
+    while hasattr(dataset, 'dataset'):  # such as a RepeatDataset
+        dataset = dataset.dataset
+    return getattr(dataset, 'data_list', [])
+
+
+def run_facts(runner: Runner) -> dict[str, Any]:
+    """What a checkpoint's step count and learning rate take for granted."""
+    clips = [(str(clip.get('frame_dir')), clip.get('label')) for clip in training_clips(runner)]
+    return {
+        'total_batch': runner.world_size * runner.train_dataloader.batch_sampler.batch_size,
+        'clips': hashlib.sha256(repr(clips).encode()).hexdigest(),
+    }
+
+
+def check_resumable(checkpoint: Checkpoint, facts: dict[str, Any]) -> None:
+    path, contents = checkpoint.path, checkpoint.contents
+    if not {'meta', 'optimizer', 'message_hub'} <= contents.keys():
+        raise InputError(
+            f'{path}: holds no optimizer state, so it cannot be resumed; '
+            'to fine-tune it, set load_from and leave out --resume'
+        )
+    saved = contents['meta'].get(RUN_KEY, facts)
+    if saved['total_batch'] != facts['total_batch']:
+        raise InputError(
+            f'{path}: the run to resume had {saved["total_batch"]} clips a step, but this one has '
+            f'{facts["total_batch"]}; change train_dataloader.batch_size or the number of processes'
+        )
+    if saved['clips'] != facts['clips']:
+        raise InputError(f'{path}: the run to resume trained on other clips or labels')
