@@ -10,12 +10,12 @@ import numpy as np
 import torch
 
 from ..datasets import ntu
-from ..datasets.actors import select_actors
+from ..datasets.clip_files import ClipFile, read_bodies
 from ..datasets.dataset import check_annotation_name
-from ..datasets.skeleton_file import read_tracks
 from ..errors import InputError, check_choice
 from ..files import StrPath, replacing
 from ..progress import track
+from ..skeleton import get_layout
 
 
 @dataclass(frozen=True)
@@ -69,10 +69,9 @@ def _listed_as_missing(source: Path) -> set[ntu.ClipName]:
 def _read_clip(path: Path) -> np.ndarray | InputError:
     """The clip's actors (none, if it has no body), or what is wrong with the file."""
     try:
-        tracks = read_tracks(path)
+        return read_bodies(ClipFile.at(path), get_layout('ntu25'))
     except InputError as error:
         return error
-    return select_actors(tracks) if tracks else np.empty(0)
 
 
 def prepare_ntu(dataset: str, source: StrPath, out: StrPath) -> Prepared:

@@ -1,5 +1,6 @@
 """File formats, actor selection, splits, the data set and its transforms."""
 
+from .clip_files import as_clip, list_clips, read_clip, read_recording
 from .dataset import SkeletonDataset
 from .preprocess import Preprocess
 from .settings import set_input
@@ -23,5 +24,9 @@ __all__ = [
     'ScaleSkeleton',
     'SkeletonDataset',
     'SkeletonStream',
+    'as_clip',
+    'list_clips',
+    'read_clip',
+    'read_recording',
     'set_input',
 ]

@@ -4,95 +4,134 @@ A frame count; per frame a body count; per body a line of 10 fields (the first i
 count, and a line of 12 fields for each joint (the first three are x, y, z).
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+import codecs
+import warnings
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from ..errors import InputError
+from ..skeleton import Layout
+from .checks import (
+    MAX_BODIES,
+    MAX_FRAMES,
+    Fault,
+    check_limit,
+    check_text,
+    checked_values,
+    wrong_channels,
+)
+from .tracks import Track, group_rows
 
-JOINTS = 25
 _BODY_FIELDS = 10
+_JOINT_FIELDS = 12
+_MAX_XYZ_BYTES = 128
 
 
-@dataclass(frozen=True)
-class Track:
-    """One body ID's frames, (T, 25, 3), with gaps closed, and the frame where they begin."""
+class _Lines:
+    """Where a text's lines and fields are, found without a Python step for each line."""
 
-    start: int
-    joints: np.ndarray
+    def __init__(self, data: bytes) -> None:
+        text = data.removeprefix(codecs.BOM_UTF8).rstrip()
+        self.data = b''.join([b'\n', text, b'\n', b' ' * _MAX_XYZ_BYTES])
+        self.bytes = np.frombuffer(self.data, np.uint8)
+        self.breaks = np.flatnonzero(self.bytes == ord('\n'))
+        self.count = len(self.breaks) - 1
+        blank = self.bytes <= ord(' ')
+        self.fields = np.flatnonzero(blank[:-1] > blank[1:])  # the byte before each field
+        self.first_fields = self.fields.searchsorted(self.breaks)
+        self._breaks = self.breaks.data  # indexing this gives plain integers, quickly
 
-    @property
-    def end(self) -> int:
-        return self.start + len(self.joints) - 1
+    def __getitem__(self, line: int) -> bytes:
+        if line >= self.count:
+            return b''
+        return self.data[self._breaks[line] + 1 : self._breaks[line + 1]].strip()
 
+    def fault(self, line: int, expected: str) -> Fault:
+        if line >= self.count:
+            return Fault(f'the file is cut; expected {expected}', self.count)
+        cut = 'the file is cut or damaged; ' if line == self.count - 1 else ''
+        found = self[line][:60].decode(errors='replace')
+        return Fault(f'{cut}expected {expected}, found {found!r}', line + 1)
 
-def _coordinates(lines: Sequence[str]) -> np.ndarray | None:
-    """x, y, z of each joint line, or None if any is bad. The twelfth field shows it is whole."""
-    if not lines[0].strip():  # loadtxt would warn of no data
-        return None
-    try:
-        xyz = np.loadtxt(lines, np.float32, comments=None, usecols=(0, 1, 2, 11), ndmin=2)[:, :3]
-    except ValueError:
-        return None
-    return xyz if len(xyz) == len(lines) and np.isfinite(xyz).all() else None
-
-
-def read_tracks(path: Path) -> list[Track]:
-    """The file's tracks in order of first appearance. Frames with no body are not counted."""
-    lines = path.read_text(encoding='utf-8-sig', errors='replace').rstrip().split('\n')
-
-    def fault(index: int, expected: str) -> InputError:
-        if index >= len(lines):
-            return InputError(f'{path}, line {len(lines)}: the file is cut; expected {expected}')
-        cut = 'the file is cut or damaged; ' if index == len(lines) - 1 else ''
-        found = lines[index][:60]
-        return InputError(f'{path}, line {index + 1}: {cut}expected {expected}, found {found!r}')
-
-    def count(index: int, what: str) -> int:
-        text = lines[index].strip() if index < len(lines) else ''
-        if not text.isdecimal() or len(text) > 18:
-            raise fault(index, f'the number of {what}')
+    def number(self, line: int, what: str) -> int:
+        text = self[line]
+        if not text.isdigit() or len(text) > 18:
+            raise self.fault(line, f'the number of {what}')
         return int(text)
 
-    starts: dict[str, int] = {}
-    first_lines: dict[str, list[int]] = {}
-    at, frame = 1, 0
-    for _ in range(count(0, 'frames')):
-        bodies = count(at, 'bodies')
-        at += 1
-        for _ in range(bodies):
-            if at >= len(lines) or len(fields := lines[at].split()) != _BODY_FIELDS:
-                raise fault(at, f'a body line of {_BODY_FIELDS} fields')
-            if count(at + 1, 'joints') != JOINTS:
-                raise fault(at + 1, f'{JOINTS} joints')
-            starts.setdefault(fields[0], frame)
-            first_lines.setdefault(fields[0], []).append(at + 2)
-            at += 2 + JOINTS
-            if at > len(lines):
-                raise fault(at, 'more joints')
-        frame += bodies > 0
-    if at < len(lines):
-        raise InputError(f'{path}, line {at + 1}: there is more after the last announced frame')
+    def xyz(self, lines: np.ndarray) -> np.ndarray | None:
+        """The first three numbers of each joint line, or None if any line is bad."""
+        first = self.first_fields[lines]
+        if (self.first_fields[lines + 1] - first != _JOINT_FIELDS).any():
+            return None
+        starts = self.fields[first] + 1
+        lengths = self.fields[first + 3] + 1 - starts
+        if (width := int(lengths.max())) > _MAX_XYZ_BYTES:
+            return None
+        # Only these three fields are converted, which is most of the saving.
+        columns = np.arange(width + 1, dtype=np.uint8)
+        wanted = (columns[:-1] < columns[:, None]).take(lengths, axis=0)
+        text = sliding_window_view(self.bytes, width)[starts][wanted].tobytes()
+        try:
+            with warnings.catch_warnings():  # before numpy 2.3, bad text only warns
+                warnings.simplefilter('error', DeprecationWarning)
+                xyz = np.fromstring(text, sep=' ')
+        except (ValueError, DeprecationWarning):
+            return None
+        return xyz if len(xyz) == 3 * len(lines) else None
 
-    tracks = []
-    for body, firsts in first_lines.items():
-        xyz = _coordinates([line for first in firsts for line in lines[first : first + JOINTS]])
-        if xyz is None:
-            indices = (first + joint for first in firsts for joint in range(JOINTS))
-            bad = next(i for i in indices if _coordinates([lines[i]]) is None)
-            raise fault(bad, 'a joint line of 12 numbers with finite x, y, z')
-        tracks.append(Track(starts[body], xyz.reshape(-1, JOINTS, 3)))
-    return tracks
+
+def _find_bodies(lines: _Lines, joints: int) -> list[tuple[str, int, int]]:
+    """The ID, frame and first joint line of each body in each frame."""
+    frames = lines.number(0, 'frames')
+    check_limit(frames, MAX_FRAMES, 'frames', line=1)
+    bodies, at = [], 1
+    for frame in range(frames):
+        count = lines.number(at, 'bodies')
+        at += 1
+        check_limit(count, MAX_BODIES, 'bodies in a frame', line=at)
+        for _ in range(count):
+            if len(fields := lines[at].split(None, _BODY_FIELDS)) != _BODY_FIELDS:
+                raise lines.fault(at, f'a body line of {_BODY_FIELDS} fields')
+            if lines.number(at + 1, 'joints') != joints:
+                raise lines.fault(at + 1, f'{joints} joints')
+            bodies.append((fields[0].decode('latin-1'), frame, at + 2))
+            at += 2 + joints
+            if at > lines.count:
+                raise lines.fault(at, 'more joints')
+    if at < lines.count:
+        raise Fault('there is more after the last announced frame', at + 1)
+    return bodies
+
+
+def read_skeleton(data: bytes, layout: Layout) -> dict[str, Track]:
+    """The file's tracks, in order of first appearance."""
+    if layout.channels != 'xyz':
+        raise wrong_channels('xyz', 3, layout)
+    check_text(data)
+    lines = _Lines(data)
+    bodies = _find_bodies(lines, len(layout))
+    if not bodies:
+        return {}
+    ids, frames, firsts = zip(*bodies, strict=True)
+    joint_lines = np.add.outer(firsts, np.arange(len(layout)))
+    suspects = joint_lines.ravel()
+    if (xyz := lines.xyz(suspects)) is None:
+        while len(suspects) > 1:
+            earlier, later = np.array_split(suspects, 2)
+            suspects = earlier if lines.xyz(earlier) is None else later
+        raise lines.fault(int(suspects[0]), f'a joint line of {_JOINT_FIELDS} numbers')
+    joints = xyz.reshape(len(bodies), -1, 3)
+    joints = checked_values(joints, layout, lambda *index: int(joint_lines[index]) + 1)
+    return group_rows(ids, np.array(frames), joints)
 
 
 def format_clip(keypoint: np.ndarray) -> str:
-    """The text of a file that holds (M, T, 25, 3) coordinates, with the other fields filled in."""
+    """The text of a file that holds (M, T, V, 3) coordinates, with the other fields filled in."""
     lines = [str(keypoint.shape[1])]
     for frame in keypoint.swapaxes(0, 1):
         lines.append(str(len(frame)))
         for body, joints in enumerate(frame, start=1):
-            lines += [f'{body} 0 0 0 0 0 0 0 0 2', str(JOINTS)]
+            lines += [f'{body} 0 0 0 0 0 0 0 0 2', str(len(joints))]
             lines += [f'{x:.4f} {y:.4f} {z:.4f} 0 0 0 0 0 0 0 0 2' for x, y, z in joints.tolist()]
     return '\n'.join(lines) + '\n'

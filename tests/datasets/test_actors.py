@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from mmaff_ext.datasets.actors import select_actors
-from mmaff_ext.datasets.skeleton_file import Track
+from mmaff_ext.datasets.actors import Span, select_actors
 
 
 def track(name, start, frames, motion=0.0, wide=0):
@@ -12,7 +11,7 @@ def track(name, start, frames, motion=0.0, wide=0):
     joints[wide:, :, 1] = joints[:wide, :, 0] = np.linspace(0, 1.7, 25)
     joints[..., 0] += np.linspace(0, motion, frames)[:, None]
     joints[..., 2] = name
-    return Track(start, joints)
+    return Span(start, joints)
 
 
 def chosen(*tracks):

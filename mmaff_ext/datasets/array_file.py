@@ -1,0 +1,118 @@
+"""Clips in ``.npy``, ``.npz`` and UTD-MHAD's ``.mat`` files."""
+
+import io
+import math
+from tokenize import TokenError
+from typing import IO, NamedTuple
+
+import numpy as np
+import scipy.io
+from numpy.lib import format as npy
+
+from ..skeleton import Layout
+from .archives import open_archive, unpacking
+from .checks import Fault, check_size, checked_values, wrong_channels
+from .tracks import Track, split_bodies
+
+#: What a clip's array may be called among others, and its confidences where they are apart.
+CLIP_KEYS = ('keypoint', 'keypoints', 'skeletons', 'skeleton', 'joints')
+SCORE_KEYS = ('keypoint_score', 'keypoint_scores', 'scores')
+_MAT_KEY = 'd_skel'
+
+
+class Header(NamedTuple):
+    """What a ``.npy`` file says of its array."""
+
+    shape: tuple[int, ...]
+    fortran_order: bool
+    dtype: np.dtype
+
+
+def read_header(file: IO[bytes]) -> Header:
+    first = npy.read_magic(file) == (1, 0)
+    try:
+        header = Header(*(npy.read_array_header_1_0 if first else npy.read_array_header_2_0)(file))
+    except (TokenError, SyntaxError, TypeError) as error:
+        raise Fault(f'has a damaged header ({error})') from error
+    if header.dtype.kind not in 'fiub' or min(header.shape, default=0) < 0:
+        raise Fault(f'holds {header.dtype} of shape {header.shape}, not an array of numbers')
+    return header
+
+
+def read_values(file: IO[bytes], header: Header) -> np.ndarray:
+    """The array that comes next in the file, within the limits."""
+    check_size(header.shape)
+    size = math.prod(header.shape) * header.dtype.itemsize
+    data = file.read(size)
+    if len(data) < size:
+        raise Fault(f'is cut: {len(data):,} of the {size:,} bytes of {header.shape} are there')
+    order = 'F' if header.fortran_order else 'C'
+    return np.frombuffer(data, header.dtype).reshape(header.shape, order=order)  # type: ignore[call-overload]
+
+
+def array_tracks(
+    array: np.ndarray, layout: Layout, scores: np.ndarray | None = None
+) -> dict[str, Track]:
+    """The tracks of (T, V, C), (M, T, V, C) or (T, V x C) joints."""
+    joints, channels = len(layout), len(layout.channels)
+    if scores is not None and layout.has_confidence and array.shape[-1:] != (channels,):
+        if scores.shape != array.shape[:-1]:
+            raise Fault(f'has joints of shape {array.shape}, but confidences of {scores.shape}')
+        array = np.concatenate([array, scores[..., None]], axis=-1)
+    elif scores is not None and layout.has_confidence and channels == 3:
+        raise wrong_channels('xyzc', 4, layout)
+    if array.shape[1:] == (joints * channels,):
+        array = array.reshape(-1, joints, channels)
+    if array.ndim not in (3, 4) or array.shape[-1] not in (2, 3, 4):
+        raise Fault(
+            f'has shape {array.shape}, not (frames, {joints}, {channels}) '
+            f'or (bodies, frames, {joints}, {channels})'
+        )
+    if array.shape[-2] != joints:
+        raise Fault(f'has {array.shape[-2]} joints, but layout {layout.name!r} has {joints}')
+    if array.shape[-1] != channels:
+        raise wrong_channels(None, array.shape[-1], layout)
+    if array.ndim == 4 and len(array) > max(array.shape[1], 8):
+        raise Fault(f'has shape {array.shape}, with more bodies than frames; bodies come first')
+    array = checked_values(array.astype(np.result_type(array, np.float32), copy=False), layout)
+    return split_bodies(array if array.ndim == 4 else array[None])
+
+
+def _read_array(file: IO[bytes]) -> np.ndarray:
+    with file, unpacking():
+        return read_values(file, read_header(file))
+
+
+def read_npy(data: bytes, layout: Layout) -> dict[str, Track]:
+    return array_tracks(_read_array(io.BytesIO(data)), layout)
+
+
+def choose_keys(keys: list[str]) -> tuple[str, str | None]:
+    """Which of a file's entries is the clip, and which its confidences."""
+    clips = keys if len(keys) == 1 else [key for key in keys if key in CLIP_KEYS]
+    if len(clips) != 1:
+        raise Fault(f"has the entries {keys[:10]}; name the clip's, and no other, 'keypoint'")
+    return clips[0], next((key for key in keys if key in SCORE_KEYS and key not in clips), None)
+
+
+def read_npz(data: bytes, layout: Layout) -> dict[str, Track]:
+    with open_archive(io.BytesIO(data), len(data)) as archive, unpacking():
+        members = {name.removesuffix('.npy'): name for name in archive.namelist()}
+        clip, score = choose_keys(list(members))
+        scores = _read_array(archive.open(members[score])) if score else None
+        return array_tracks(_read_array(archive.open(members[clip])), layout, scores)
+
+
+def read_mat(data: bytes, layout: Layout) -> dict[str, Track]:
+    """UTD-MHAD's form: ``d_skel`` is (V, C, T)."""
+    try:
+        found = [entry for entry in scipy.io.whosmat(io.BytesIO(data)) if entry[0] == _MAT_KEY]
+        if len(found) != 1 or found[0][2] not in ('double', 'single') or len(found[0][1]) > 3:
+            raise Fault(f'has no {_MAT_KEY}, a matrix of joints x channels x frames')
+        check_size(found[0][1])
+        array = scipy.io.loadmat(io.BytesIO(data), variable_names=[_MAT_KEY])[_MAT_KEY]
+    except Fault:
+        raise
+    except Exception as error:  # SciPy's reader fails in many ways
+        raise Fault(f'is cut or damaged ({error})') from error
+    return array_tracks(np.atleast_3d(array).transpose(2, 0, 1), layout)

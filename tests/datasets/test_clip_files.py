@@ -1,0 +1,173 @@
+"""Arrays, JSON and archives, and what all formats share."""
+
+import io
+import json
+import os
+import zipfile
+
+import numpy as np
+import pytest
+import scipy.io
+
+from mmaff_ext import InputError
+from mmaff_ext.datasets import as_clip, list_clips, read_clip, read_recording
+
+from ..helpers import MakesFile
+
+CLIP = np.random.default_rng(0).uniform(0.1, 1, (2, 6, 17, 3)).round(3).astype(np.float32)
+ONE = CLIP[:1]
+
+
+def saved(save, *arrays, **named):
+    buffer = io.BytesIO()
+    save(buffer, *arrays, **named)
+    return buffer.getvalue()
+
+
+def as_json(node):
+    return json.dumps(node, default=np.ndarray.tolist).encode()
+
+
+def header(shape):
+    fields = dict(descr='<f4', fortran_order=False, shape=shape)
+    return saved(np.lib.format.write_array_header_1_0, fields)
+
+
+def zipped(members, method=zipfile.ZIP_DEFLATED):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, 'w', method) as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+    return buffer.getvalue()
+
+
+def read(folder, name, data, layout='coco17', **options):
+    (folder / name).write_bytes(data)
+    return read_clip(folder / name, layout, **options)
+
+
+def changed(index, value, clip=CLIP):
+    clip = clip.copy()
+    clip[index] = value
+    return clip
+
+
+def names(value):
+    return value if isinstance(value, str) else ''
+
+
+@pytest.mark.parametrize(
+    ('name', 'data', 'expected'),
+    [
+        ('one.npy', saved(np.save, CLIP[0]), ONE),
+        ('two.NPY', saved(np.save, np.asfortranarray(CLIP.astype('>f8'))), CLIP),
+        ('flat.npy', saved(np.save, CLIP[0].reshape(6, -1)), ONE),
+        ('one frame.npy', saved(np.save, CLIP[:, :1]), CLIP[:, :1]),
+        ('empty start.npy', saved(np.save, changed(np.s_[:, :2], np.nan)), CLIP[:, 2:]),
+        ('empty slot.npy', saved(np.save, changed(0, 0)), CLIP[1:]),
+        ('any.npz', saved(np.savez_compressed, CLIP), CLIP),
+        ('named.npz', saved(np.savez, label='wave', keypoint=CLIP), CLIP),
+        ('apart.npz', saved(np.savez, keypoint=CLIP[..., :2], keypoint_score=CLIP[..., 2]), CLIP),
+        ('lists.json', b'\xef\xbb\xbf' + as_json(CLIP) + b'\r\n', CLIP),
+        ('ucla.json', as_json(dict(label=3, skeletons=CLIP[0])), ONE),
+        ('gaps.json', as_json([None, [], *CLIP[0]]), ONE),
+        ('ids.json', as_json([{}, *({'7': a, 'b': b} for a, b in CLIP.swapaxes(0, 1))]), CLIP),
+        ('utd.mat', saved(scipy.io.savemat, dict(d_skel=CLIP[0].transpose(1, 2, 0))), ONE),
+        ('still.mat', saved(scipy.io.savemat, dict(d_skel=CLIP[0, 0])), ONE[:, :1]),
+    ],
+    ids=names,
+)
+def test_formats(tmp_path, name, data, expected):
+    found = read(tmp_path, name, data)
+    assert found.dtype == np.float32 and found.shape == expected.shape
+    np.testing.assert_array_equal(found, expected)
+
+
+def test_null_joints_are_missing(tmp_path):
+    frames = CLIP[0].tolist()
+    frames[0][0], frames[2][5] = None, [None] * 3
+    expected = changed(np.s_[0, [0, 2], [0, 5]], np.nan, ONE)
+    np.testing.assert_array_equal(read(tmp_path, 'a.json', as_json(frames)), expected)
+
+
+def test_changed_ids_go_on_from_the_nearest_body(tmp_path):
+    left, right = CLIP[0], CLIP[1] + np.float32([5, 0, 0])
+    frames = [{'1': left[t], '2': right[t]} for t in range(3)]
+    frames += [{'3': right[t], '4': left[t]} for t in range(3, 6)]
+    np.testing.assert_array_equal(read(tmp_path, 'a.json', as_json(frames)), [left, right])
+    tracks = read_recording(tmp_path / 'a.json', 'coco17')
+    assert [(body, *track.frames[[0, -1]]) for body, track in tracks.items()] == [
+        ('1', 0, 2),
+        ('2', 0, 2),
+        ('3', 3, 5),
+        ('4', 3, 5),
+    ]
+
+
+def test_the_bodies_that_move_most_are_kept():
+    crowd = np.stack([CLIP[0, :1].repeat(6, axis=0), CLIP[0], CLIP[1] * np.float32([3, 3, 1])])
+    np.testing.assert_array_equal(as_clip(crowd, 'coco17'), crowd)
+    np.testing.assert_array_equal(as_clip(crowd, 'coco17', bodies=2), crowd[1:])
+
+
+@pytest.mark.parametrize(
+    ('name', 'data', 'message'),
+    [
+        ('cut.npy', saved(np.save, CLIP)[:-9], 'is cut'),
+        ('cut.npz', saved(np.savez, CLIP)[:-90], 'cut or damaged'),
+        ('cut.mat', saved(scipy.io.savemat, dict(d_skel=CLIP[0]))[:-90], 'cut or damaged'),
+        ('cut.json', json.dumps(CLIP.tolist(), indent=0)[:40].encode(), r'line \d+: is cut'),
+        ('empty.csv', b'', 'line 1: .*empty'),
+        ('nul.npy', bytes(999), 'cut or damaged'),
+        ('nul.mat', bytes(999), 'cut or damaged'),
+        ('nul.json', b'[\n' + bytes(999), 'line 2: has NUL'),
+        ('deep.json', b'[' * 10**5, 'not JSON'),
+        ('billion.npy', header((10**9, 17, 3)), 'the limit is'),
+        ('billion.npz', zipped({'x.npy': header((10**9, 17, 3))}), 'the limit is'),
+        ('bzip.npz', zipped({'x.npy': saved(np.save, CLIP)}, zipfile.ZIP_BZIP2), 'deflate'),
+        ('which.npz', saved(np.savez, CLIP, CLIP), "name the clip's"),
+        ('inf.npy', saved(np.save, changed((1, 4, 0, 0), np.inf)), r'nose at index \[1, 4, 0\]'),
+        ('far.json', as_json(changed((0, 2, 3, 1), -9999)), 'left_ear.*absurdly far'),
+        ('joints.npy', saved(np.save, CLIP[:, :, :16]), "16 joints, but layout 'coco17' has 17"),
+        ('ragged.json', as_json([CLIP[0, 0], CLIP[0, 1, :16]]), r'16 joints at index \[1\]'),
+        ('word.json', as_json([[[1, 'two', 1]] * 17]), "'two'.*not a number"),
+        ('2d.npy', saved(np.save, CLIP[..., :2]), 'channels must be xy$'),
+        ('3d.npy', saved(np.save, CLIP + 2), 'no confidence.*must be xyz'),
+        ('axes.npy', saved(np.save, np.ones((40, 1, 17, 3))), 'bodies come first'),
+        ('nobody.npy', saved(np.save, CLIP * 0), 'has no body'),
+        ('clip.avi', b'x', 'is not a clip file'),
+    ],
+    ids=names,
+)
+def test_damage_is_named(tmp_path, name, data, message):
+    with pytest.raises(InputError, match=f'{name}.*{message}'):
+        read(tmp_path, name, data)
+
+
+def test_a_confidence_is_not_taken_for_z(tmp_path):
+    with pytest.raises(InputError, match='channels must be xyc'):
+        read(tmp_path, 'a.npy', saved(np.save, CLIP * [640, 480, 1]), 'h36m17')
+
+
+@pytest.mark.parametrize(('name', 'save'), [('a.npy', np.save), ('a.npz', np.savez)])
+def test_a_pickle_is_never_run(tmp_path, name, save):
+    data = saved(save, np.array([MakesFile(tmp_path / 'marker')]))
+    with pytest.raises(InputError, match='not an array of numbers'):
+        read(tmp_path, name, data)
+    assert not (tmp_path / 'marker').exists()
+
+
+def test_an_oversized_file_is_not_read(tmp_path):
+    with open(tmp_path / 'a.csv', 'wb') as file:
+        file.truncate(1 << 36)
+    with pytest.raises(InputError, match='bytes; the limit is'):
+        read_clip(tmp_path / 'a.csv', 'coco17')
+
+
+def test_listing(tmp_path):
+    clips = ['b/é.CSV', 'clip2.npy', 'clip10.npy']
+    for name in (*clips, '.DS_Store', '._clip2.npy', '__MACOSX/a.npy', '.git/a.json', 'notes.txt'):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    os.symlink(tmp_path, tmp_path / 'b' / 'loop')
+    assert list_clips(tmp_path) == [tmp_path / name for name in clips]
