@@ -20,7 +20,7 @@ lint: $(READY)
 	$(BIN)/mypy
 
 benchmark: $(READY)
-	$(BIN)/python -m benchmarks.train_step
+	$(BIN)/python -m benchmarks
 
 $(READY): requirements/pinned.txt requirements/openmmlab.txt pyproject.toml setup.py
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

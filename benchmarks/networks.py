@@ -1,0 +1,121 @@
+"""Training, testing and one clip's latency, beside the plain network and ST-GCN++."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import torch
+from mmaction.registry import MODELS
+from mmengine.device import get_device
+
+from mmaff_ext.models import Classifier
+from mmaff_ext.ops import compute_dtype, keep_freed_memory
+
+from .clips import make_clips, write_annotations
+from .contenders import PLAIN, STGCNPP, Case, make_config, started
+from .results import OURS, Row, rates, take_turns
+
+ON_GPU = torch.cuda.is_available()
+#: On a GPU, a turn is far longer than the few batches that a loader has ready when it starts.
+STEPS_A_TURN = 40 if ON_GPU else 1
+_WARM_UP_STEPS = 2
+
+
+def default_dtype() -> torch.dtype:
+    return compute_dtype('auto', torch.ones(1, device=get_device()))
+
+
+def race(
+    work: str, case: Case, turns: int, contenders: Sequence[str] = (PLAIN, OURS)
+) -> tuple[Row, Row]:
+    """Clips a second, and peak memory."""
+    steps = _WARM_UP_STEPS + turns * STEPS_A_TURN + 1
+    # At batch 64 the plain network alone fills 18 GB of a CPU's memory.
+    apart = not ON_GPU and case.tool == 'train' and case.batch > 16
+    seconds: dict[str, list[float]] = {name: [] for name in contenders}
+    memory = {}
+    with TemporaryDirectory() as folder:
+        ann_file = Path(folder, 'clips.pkl')
+        write_annotations(ann_file, make_clips(3 * steps * case.batch, case.joints, case.pairs))
+        for heat in [[name] for name in contenders] if apart else [list(contenders)]:
+            with ExitStack() as stack:
+                running = {n: stack.enter_context(started(case, n, ann_file)) for n in heat}
+                for process in running.values():
+                    process.run(_WARM_UP_STEPS)
+                for _ in range(turns):
+                    for name, process in running.items():
+                        seconds[name].append(process.run(STEPS_A_TURN))
+                memory |= {name: [p.step_memory / 1e6] for name, p in running.items()}
+    speed = rates(STEPS_A_TURN * case.batch, seconds)
+    return Row(work, 'clips/s', speed), Row(f'{work}: peak memory', 'MB', memory)
+
+
+def _training(batch: int, turns: int) -> Iterator[Row]:
+    for stream, rivals in (('joint', (PLAIN, OURS, STGCNPP)), ('limb', (PLAIN, OURS))):
+        work, case = f'Training, {stream}, batch {batch}', Case(stream=stream, batch=batch)
+        yield from race(work, case, turns, rivals)
+        if default_dtype() != torch.float32:
+            yield from race(f'{work}, float32', replace(case, precision='float32'), turns)
+
+
+def training(turns: int) -> Iterator[Row]:
+    yield from _training(16, turns)
+
+
+def large_batch(turns: int) -> Iterator[Row]:
+    yield from _training(128, turns) if ON_GPU else _training(64, (turns + 1) // 3 or 1)
+
+
+def bodies(turns: int) -> Iterator[Row]:
+    """Batches in which there is no empty body to share."""
+    yield race('Training, two bodies in every clip', Case(pairs=1), turns)[0]
+    yield race('Training, one body slot', Case(pairs=0, slots=1), turns)[0]
+
+
+def shapes(turns: int) -> Iterator[Row]:
+    cases = {
+        '17 joints, 100 frames, batch 7': Case(joints=17, frames=100, batch=7),
+        '33 joints, 32 frames, batch 7': Case(joints=33, frames=32, batch=7),
+        'batch 1': Case(batch=1),
+    }
+    for work, case in cases.items():
+        yield race(f'Training, {work}', case, turns)[0]
+
+
+def growth(turns: int) -> Iterator[Row]:
+    """Whether memory settles when the number of real bodies changes from step to step."""
+    case, steps = Case(batch=7, frames=32, pairs=0.5, shuffle=True), 10 * turns
+    with TemporaryDirectory() as folder:
+        ann_file = Path(folder, 'clips.pkl')
+        write_annotations(ann_file, make_clips(8 * steps * case.batch, pairs=case.pairs))
+        with started(case, OURS, ann_file) as process:
+            process.run(steps)
+            early = process.step_memory / 1e6
+            process.run(steps)
+            samples = {f'after {steps}': [early], OURS: [process.step_memory / 1e6]}
+    yield Row(f'Peak memory after {2 * steps} shuffled steps', 'MB', samples)
+
+
+def testing(turns: int) -> Iterator[Row]:
+    yield race('Testing, batch 64', Case(tool='test', batch=64), turns, (PLAIN, OURS, STGCNPP))[0]
+
+
+def latency(turns: int) -> Iterator[Row]:
+    keep_freed_memory()
+    plain, ours = (
+        MODELS.build(make_config(Case(precision='float32'), name).model).eval().to(get_device())
+        for name in (PLAIN, OURS)
+    )
+    classifier = Classifier(ours, frames=64)
+    clip = torch.randn(1, 2, 64, 25, 3, device=get_device())
+    clip[:, 1] = 0
+    calls = {
+        PLAIN: lambda: plain(clip[:, None], stage='head').cpu(),
+        OURS: lambda: classifier(clip).cpu(),
+    }
+    with torch.inference_mode():
+        seconds = take_turns(calls, 5 * turns)
+    milliseconds = {name: [1e3 * s for s in samples] for name, samples in seconds.items()}
+    yield Row('One single-person clip, float32', 'ms', milliseconds)
