@@ -4,9 +4,18 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from torch.multiprocessing.reductions import StorageWeakRef
 from torch.nn import functional as F
 
-from mmaff_ext.ops import Bodies, compute_dtype, precision, temporal_max_pool, weighted_batch_norm
+from mmaff_ext.ops import (
+    Bodies,
+    aggregate,
+    compute_dtype,
+    precision,
+    remade,
+    temporal_max_pool,
+    weighted_batch_norm,
+)
 
 
 @given(st.integers(1, 9), st.integers(1, 3))
@@ -65,3 +74,38 @@ def test_bf16_gradient_keeps_no_share_of_a_large_mean():
     y = weighted_batch_norm(x, torch.rand(32) + 0.5, torch.zeros(32), None, bodies, 1e-5)[0]
     (dx,) = torch.autograd.grad(y, x, g)
     assert dx.float().mean(dim=(0, 2)).abs().max() < 0.005  # exactly, it is zero
+
+
+def test_a_remade_tensor_is_freed_and_made_once():
+    x, made = torch.randn(4, 6, requires_grad=True), []
+
+    def recipe():
+        made.append(1)
+        return (2 * x).relu_()
+
+    def use(y):
+        return y[:, :3].sin().sum() + y.T.square().sum()
+
+    y = 2 * x
+    with remade(y, recipe):
+        loss = use(y.relu_())
+    storage = StorageWeakRef(y.untyped_storage())
+    del y
+    assert storage.expired()
+    found, expected = (torch.autograd.grad(z, x) for z in (loss, use((2 * x).relu())))
+    torch.testing.assert_close(found, expected)
+    assert len(made) == 1
+
+
+@pytest.mark.parametrize('group_bytes', [1, 1 << 30])
+def test_aggregation_in_groups_of_bodies(monkeypatch, group_bytes):
+    monkeypatch.setitem(aggregate.__globals__, '_GROUP_BYTES', group_bytes)
+    bodies = 2 * torch.get_num_threads() + 1
+    shapes = (bodies, 2, 6, 7), (3, 4, 2), (3, 4), (3, bodies, 5, 36), (3, 4, 5)
+    inputs = [torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in shapes]
+    x, theta, bias, basis, mix = inputs
+    values = torch.einsum('pci,bivt->pbcvt', theta, x) + bias[:, None, :, None, None]
+    expected = torch.einsum('pcr,pbrvu,pbcvt->bcut', mix, basis.unflatten(3, (6, 6)), values)
+    found, g = aggregate(*inputs), torch.randn_like(expected)
+    torch.testing.assert_close(found, expected)
+    torch.testing.assert_close(*(torch.autograd.grad(y, inputs, g) for y in (found, expected)))
