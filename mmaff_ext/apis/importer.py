@@ -6,9 +6,9 @@ from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
-import torch
 from mmaction.registry import MODELS
 from mmengine.config import Config
+from mmengine.runner import save_checkpoint
 from torch import Tensor
 
 from ..card import Card
@@ -146,7 +146,7 @@ def import_weights(
     except (ValueError, IndexError) as error:
         raise InputError(f'{weights}: {error}') from error
     card = replace(Card.from_config(cfg), **_NTU_CLIPS)
-    with replacing(model_file) as partial, partial.open('wb') as file:
-        torch.save({'meta': {CARD_KEY: card.to_json()}, 'state_dict': converted}, file)
+    with replacing(model_file) as partial:
+        save_checkpoint({'meta': {CARD_KEY: card.to_json()}, 'state_dict': converted}, str(partial))
         write_text(config_file, cfg.pretty_text)
     return Imported(found | {'num_classes': classes}, assumed)

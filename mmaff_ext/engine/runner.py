@@ -83,6 +83,7 @@ class MMAFFRunner(MendedRunner):
     fine_tuning_report: str | None = None
     #: Set while ``train`` runs.
     _start: Start | None = None
+    _has_loaded: bool
 
     @classmethod
     def from_cfg(cls, cfg: Config) -> 'MMAFFRunner':

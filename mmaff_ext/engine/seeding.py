@@ -16,7 +16,7 @@ from mmengine.runner import Runner
 _DATA, _MODEL = 0, 1
 
 
-def _seed_generators(*place: int) -> None:
+def seed_generators(*place: int) -> None:
     words = np.random.SeedSequence(place).generate_state(4)
     np.random.seed(words[:2])
     random.seed(int(words[2]))
@@ -36,7 +36,7 @@ class SeededSampler:
     """Another sampler's indices, each marked with its place."""
 
     def __init__(self, sampler: dict, dataset: 'SeededDataset', seed: int | None) -> None:
-        defaults = {'dataset': dataset.dataset, 'seed': seed}
+        defaults = {'dataset': dataset, 'seed': seed}
         self.sampler = DATA_SAMPLERS.build(sampler, default_args=defaults)
         self.seed = self.rank = self.epoch = 0
 
@@ -78,7 +78,7 @@ class SeededDataset:
         return self.dataset[index]
 
     def __getitems__(self, draws: Sequence[_Draw]) -> list[Any]:
-        _seed_generators(*draws[0].place)
+        seed_generators(*draws[0].place)
         return [self.dataset[int(draw)] for draw in draws]
 
 
@@ -100,4 +100,4 @@ class SeedHook(Hook):
         runner.train_dataloader.batch_sampler.sampler.set_seed(self.seed, runner.rank)
 
     def before_train_iter(self, runner: Runner, *args: Any, **kwargs: Any) -> None:
-        _seed_generators(_MODEL, self.seed, runner.rank, runner.iter)
+        seed_generators(_MODEL, self.seed, runner.rank, runner.iter)

@@ -10,10 +10,13 @@ from mmaction.apis import inference_recognizer, init_recognizer
 from mmaff_ext import InputError
 from mmaff_ext.card import FORMAT_VERSION, Card
 from mmaff_ext.config_files import CONFIG_DIR
+from mmaff_ext.datasets import set_input
 from mmaff_ext.engine import build_from_card, load_model, read_checkpoint
 from mmaff_ext.engine.checkpoint import CARD_KEY
+from mmaff_ext.engine.fine_tuning import fine_tune_from
+from mmaff_ext.skeleton import get_layout
 
-from ..helpers import TINY, build_runner, load_config, write_annotations
+from ..helpers import ROOT, TINY, build_runner, load_config, write_annotations
 
 NAMES = ['walk', 'sit', 'größe']
 THREE = {'model.cls_head.num_classes': 3, 'class_names': NAMES, 'fusion_weight': 0.5}
@@ -76,6 +79,39 @@ def test_fine_tuning_drops_a_head_of_other_classes_that_fits_in_shape(tmp_path, 
     assert changed == ['cls_head.fc.weight', 'cls_head.fc.bias']
     assert f'kept {len(old) - 2} of {len(old)}' in runner.fine_tuning_report
     assert 'dropped 2 (other classes): cls_head.fc' in runner.fine_tuning_report
+
+
+def test_another_layout_of_as_many_joints(tmp_path, trained):
+    """Testing refuses it, and fine-tuning drops what belongs to a joint."""
+    ntu = get_layout('ntu25').declaration
+    backwards = ntu | {'joints': ntu['joints'][::-1], 'parents': ntu['parents'][::-1]}
+    checkpoint = read_checkpoint(trained['load_from'])
+
+    def build(layout):
+        cfg = load_config(**TINY | THREE)
+        set_input(cfg, layout=layout)
+        cfg.model.backbone.layout = layout
+        card = Card.from_config(cfg)
+        return build_from_card(card, 'x')[0], card
+
+    checkpoint.load_into(*build(ntu))  # the same layout, spelled out
+    model, card = build(backwards)
+    with pytest.raises(InputError, match=r"backbone\.layout was 'ntu25' in training"):
+        checkpoint.load_into(model, card)
+    graph = model.backbone.blocks[0].sagc.graph.clone()
+    report = fine_tune_from(checkpoint, model, card)
+    assert '(another layout): backbone.input_norm, backbone.blocks.*.sagc.graph' in report
+    assert torch.equal(model.backbone.blocks[0].sagc.graph, graph)
+    assert torch.equal(model.cls_head.fc.weight, checkpoint.weights['cls_head.fc.weight'])
+
+
+def test_a_checkpoint_of_format_1_still_gives_its_scores():
+    """The file is never rewritten: a change that breaks this needs a new format version."""
+    card, model, pipeline = load_model(ROOT / 'tests' / 'fixtures' / 'format_1.pth')
+    clip = {'keypoint': np.sin(np.arange(40 * 75) ** 1.1).reshape(1, 40, 25, 3)}
+    scores = inference_recognizer(model, clip, pipeline).pred_score
+    assert (card.stream, card.class_names) == ('bone', NAMES)
+    assert scores.tolist() == pytest.approx([0.18987, 0.17796, -0.52326], abs=1e-4)
 
 
 def edited(trained, tmp_path, edit):
