@@ -10,7 +10,7 @@ import torch
 
 from mmaff_ext.files import write_text
 
-from . import networks
+from . import data_path, networks
 from .results import Row, table_lines
 
 GROUPS: dict[str, Callable[[int], Iterator[Row]]] = {
@@ -20,9 +20,12 @@ GROUPS: dict[str, Callable[[int], Iterator[Row]]] = {
         networks.large_batch,
         networks.bodies,
         networks.shapes,
-        networks.growth,
+        networks.memory,
         networks.testing,
         networks.latency,
+        data_path.pipeline,
+        data_path.reading,
+        data_path.startup,
     )
 }
 

@@ -28,3 +28,16 @@ def write_annotations(path: Path, clips: list[dict]) -> None:
     split = {'xsub_train': names[:cut], 'xsub_val': names[cut:]}
     with path.open('wb') as file:
         pickle.dump({'split': split, 'annotations': clips}, file, protocol=4)
+
+
+def skeleton_text(keypoint: np.ndarray) -> str:
+    """A ``.skeleton`` file whose other fields have NTU's seven digits too."""
+    rng = np.random.default_rng(0)
+    lines = [str(keypoint.shape[1])]
+    for frame in keypoint.swapaxes(0, 1):
+        lines.append(str(len(frame)))
+        for body, joints in enumerate(frame):
+            lines += [f'7205759403793110{body} 0 1 1 1 1 0 0.02764709 0.05745083 2', '25']
+            fields = np.hstack([joints, rng.random((25, 4)) * 1000, rng.random((25, 4)) - 0.5])
+            lines += [' '.join(f'{x:.7g}' for x in row) + ' 2' for row in fields.tolist()]
+    return '\n'.join(lines) + '\n'

@@ -84,8 +84,10 @@ def shapes(turns: int) -> Iterator[Row]:
         yield race(f'Training, {work}', case, turns)[0]
 
 
-def growth(turns: int) -> Iterator[Row]:
-    """Whether memory settles when the number of real bodies changes from step to step."""
+def memory(turns: int) -> Iterator[Row]:
+    """The peak in bf16, and whether it settles as the number of real bodies changes."""
+    if default_dtype() == torch.float32:  # emulated, bf16 is slow, but takes the same memory
+        yield race('Training, joint, batch 16, bf16', Case(precision='bfloat16'), 1)[1]
     case, steps = Case(batch=7, frames=32, pairs=0.5, shuffle=True), 10 * turns
     with TemporaryDirectory() as folder:
         ann_file = Path(folder, 'clips.pkl')

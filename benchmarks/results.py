@@ -1,10 +1,13 @@
 """A benchmark's figures, and the table that shows them."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from statistics import median
 from typing import Any
+
+import torch
 
 OURS = 'mmaff_ext'
 
@@ -72,3 +75,13 @@ def take_turns(calls: Mapping[str, Callable[[], object]], turns: int) -> dict[st
 
 def rates(amount: float, seconds: Mapping[str, list[float]]) -> dict[str, list[float]]:
     return {name: [amount / s for s in samples] for name, samples in seconds.items()}
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

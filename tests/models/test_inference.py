@@ -16,7 +16,7 @@ def make_clips(present):
 
 @pytest.fixture
 def pair():
-    plain, fast = make_trained_pair(widths=(64, 128))
+    plain, fast = make_trained_pair(widths=(64, 256))
     for model in (plain, fast):
         model.eval()
     return plain, fast

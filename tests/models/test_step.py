@@ -1,5 +1,7 @@
 """A training step, from the loader's batch to the optimizer."""
 
+from contextlib import nullcontext
+
 import pytest
 import torch
 from mmaction.models import GCNHead
@@ -30,8 +32,9 @@ def make_step(device):
     return lambda: model.train_step(collate_clips(make_samples()), optimizer)
 
 
-def test_the_host_reads_nothing_back():
+def test_the_host_reads_nothing_back(monkeypatch):
     """A meta tensor has no values, so any wait for one raises."""
+    monkeypatch.setattr(torch, 'autocast', lambda *a, **k: nullcontext())  # it knows no meta
     losses = make_step('meta')()
     assert set(losses) == {'loss', 'loss_cls', 'top1_acc', 'top5_acc'}
     assert all(value.is_meta for value in losses.values())
