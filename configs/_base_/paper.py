@@ -6,6 +6,7 @@ _base_ = [
 
 model = dict(
     type='MMAFFRecognizer',
+    data_preprocessor=dict(type='ClipPreprocessor'),
     backbone=dict(_delete_=True, type='MMAFF', defer_last_taff=True),
     neck=dict(type='TAFFNeck', pool=True),
     cls_head=dict(type='MMAFFHead'),
@@ -35,6 +36,7 @@ dataset_type = 'SkeletonDataset'
 train_dataloader = dict(
     batch_size=64,
     drop_last=True,
+    collate_fn=dict(type='mmaff_ext.models.collate_clips'),
     dataset=dict(
         _delete_=True,
         type=dataset_type,
@@ -44,7 +46,9 @@ train_dataloader = dict(
     ),
 )
 val_dataloader = test_dataloader = dict(
-    batch_size=64, dataset=dict(type=dataset_type, pipeline=test_pipeline)
+    batch_size=64,
+    collate_fn=dict(type='mmaff_ext.models.collate_clips'),
+    dataset=dict(type=dataset_type, pipeline=test_pipeline),
 )
 val_evaluator = test_evaluator = [dict(type='SkeletonAccMetric')]
 

@@ -6,6 +6,9 @@ _base_ = [
 
 model = dict(type='MMAFFRecognizer', neck=dict(type='TAFFNeck', in_channels=256))
 
+# Clip names, so that its scores can be fused.
+_base_.test_dataloader.dataset.pipeline[-1].meta_keys = ['frame_dir']
+
 default_ann_file = _base_.ann_file
 train_dataloader = dict(dataset=dict(dataset=dict(type='SkeletonDataset')))
 val_dataloader = test_dataloader = dict(dataset=dict(type='SkeletonDataset'))

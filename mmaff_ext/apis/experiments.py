@@ -10,12 +10,7 @@ from ..errors import InputError
 from ..files import StrPath
 
 #: The paper's benchmarks, and all that have shipped configs.
-BENCHMARKS = {
-    'ntu60_xsub': {'joint': 0.6, 'bone': 0.8, 'limb': 0.6},
-    'ntu60_xview': {'joint': 0.6, 'bone': 0.6, 'limb': 0.5},
-    'ntu120_xsub': {'joint': 0.6, 'bone': 0.8, 'limb': 0.6},
-    'ntu120_xset': {'joint': 0.6, 'bone': 1.0, 'limb': 0.8},
-}
+BENCHMARKS = ('ntu60_xsub', 'ntu60_xview', 'ntu120_xsub', 'ntu120_xset')
 EXPERIMENTS = (*BENCHMARKS, 'ntu60_xsub_2d', 'ntu60_xview_2d', 'utd_mhad', 'nw_ucla')
 FUSED_STREAMS = ('joint', 'bone', 'limb')
 

@@ -1,107 +1,138 @@
-"""From NTU's ``.skeleton`` files to an MMAction2 annotation file."""
+"""From a data set's own files to an MMAction2 annotation file.
+
+Each function lists all bad files in one ``InputError``, unless ``skip_bad`` is set, and replaces an
+existing output only by a complete one. By default it writes where the shipped configs read.
+"""
 
 import os
-import pickle
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
-import numpy as np
-import torch
-
 from ..datasets import ntu
-from ..datasets.clip_files import ClipFile, read_bodies
-from ..datasets.dataset import check_annotation_name
+from ..datasets.annotation_file import check_annotation_name
+from ..datasets.checks import MAX_BODIES
+from ..datasets.sources.base import Source
+from ..datasets.sources.ctrgcn import ctrgcn_source
+from ..datasets.sources.folder import folder_source
+from ..datasets.sources.ntu_files import ntu_source
+from ..datasets.sources.small_sets import SMALL_SETS, small_set_source
 from ..errors import InputError, check_choice
 from ..files import StrPath, replacing
-from ..progress import track
-from ..skeleton import get_layout
+from ..skeleton import LayoutSpec
+from .conversion import Prepared, convert
+from .experiments import EXPERIMENTS
+from .own_configs import ANN_FILE, check_folder, own_configs
 
 
-@dataclass(frozen=True)
-class Prepared:
-    """How many clips were written, to which splits, and how many were left out, and why."""
-
-    clips: int
-    splits: dict[str, int]
-    left_out: dict[str, int]
+def _default(name: str) -> Path:
+    return Path('data', 'skeleton', f'{name}.pkl')
 
 
-def _find_clips(source: Path) -> dict[ntu.ClipName, Path]:
-    if not source.is_dir():
-        raise InputError(f'{source}: there is no such folder; give the one with .skeleton files')
-    clips: dict[ntu.ClipName, Path] = {}
-    for folder, subfolders, files in os.walk(source, onerror=_raise, followlinks=True):
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith('.'))
-        for path in (Path(folder, file) for file in files if not file.startswith('.')):
-            if path.suffix.lower() != '.skeleton':
-                continue
-            name = ntu.ClipName.parse(path.stem)
-            if name is None or not 1 <= name.action <= max(ntu.NUM_CLASSES.values()):
-                raise InputError(
-                    f'{path}: the name is not like S001C002P003R001A060.skeleton, '
-                    'with an action from 1 to 120'
-                )
-            if name in clips:
-                raise InputError(f'{clips[name]} and {path} are the same clip; remove one')
-            clips[name] = path
-    if not clips:
-        raise InputError(f'{source}: holds no .skeleton files')
-    return dict(sorted(clips.items()))
-
-
-def _raise(error: OSError) -> None:
-    raise error
-
-
-def _listed_as_missing(source: Path) -> set[ntu.ClipName]:
-    """The clips in NTU's own lists of missing skeletons, if those are in or beside ``source``."""
-    lists = [d / name for d in (source, source.resolve().parent) for name in ntu.MISSING_LISTS]
-    words = (
-        word
-        for path in lists
-        if path.is_file()
-        for word in path.read_text(encoding='utf-8-sig', errors='replace').split()
-    )
-    return {name for name in map(ntu.ClipName.parse, words) if name is not None}
-
-
-def _read_clip(path: Path) -> np.ndarray | InputError:
-    """The clip's actors (none, if it has no body), or what is wrong with the file."""
-    try:
-        return read_bodies(ClipFile.at(path), get_layout('ntu25'))
-    except InputError as error:
-        return error
-
-
-def prepare_ntu(dataset: str, source: StrPath, out: StrPath) -> Prepared:
-    """Convert the files in and below the folder ``source``, for ``'ntu60'`` or ``'ntu120'``."""
-    check_choice('dataset', dataset, ntu.NUM_CLASSES)
+def _write(
+    source: Source, name: object, out: StrPath | None, skip_bad: bool, benchmark: str, default: Path
+) -> Prepared:
+    """Convert to ``out``, for a shipped ``benchmark`` whose configs read ``default``."""
+    out = Path(out or default)
     check_annotation_name(out)
-    found = _find_clips(Path(source))
-    members = [name for name in found if name.action <= ntu.NUM_CLASSES[dataset]]
-    missing = _listed_as_missing(Path(source))
-    names = [name for name in members if name not in missing]
+    with replacing(out) as partial:
+        summary = convert(source, partial, name, skip_bad)
+    summary.out = out
+    summary.run = [benchmark] if out == default else [benchmark, '--ann-file', str(out)]
+    return summary
 
-    with replacing(out) as partial, partial.open('wb') as file:
-        with ProcessPoolExecutor(torch.get_num_threads()) as pool:
-            results = pool.map(_read_clip, [found[name] for name in names], chunksize=16)
-            clips = dict(zip(names, track(results, 'reading clips', len(names)), strict=True))
-        if faults := [str(clip) for clip in clips.values() if isinstance(clip, InputError)]:
-            raise InputError('\n'.join([f'{len(faults)} file(s) cannot be read:', *faults]))
-        kept = {name: c for name, c in clips.items() if isinstance(c, np.ndarray) and c.size}
-        if not kept:
-            raise InputError(f'{source}: none of its {len(found)} files is a usable {dataset} clip')
-        splits = ntu.make_splits(dataset, kept)
-        annotations = [
-            dict(frame_dir=str(name), label=name.action - 1, keypoint=c, total_frames=c.shape[1])
-            for name, c in kept.items()
-        ]
-        pickle.dump({'split': splits, 'annotations': annotations}, file, protocol=4)
 
-    left_out = {
-        f'not in {dataset}': len(found) - len(members),
-        "in NTU's lists of missing skeletons": len(members) - len(names),
-        'with no body': len(names) - len(kept),
-    }
-    return Prepared(len(kept), {key: len(split) for key, split in splits.items()}, left_out)
+def prepare_ntu(
+    dataset: str,
+    source: StrPath | Sequence[StrPath],
+    out: StrPath | None = None,
+    *,
+    missing: Sequence[StrPath] = (),
+    skip_bad: bool = False,
+) -> Prepared:
+    """Convert NTU's ``.skeleton`` files.
+
+    Args:
+        dataset: ``'ntu60'`` or ``'ntu120'``.
+        source: One or more folders or zip archives.
+        missing: Lists of clips to leave out, besides NTU's own in or beside a source.
+    """
+    check_choice('dataset', dataset, ntu.NUM_CLASSES)
+    sources = [source] if isinstance(source, str | os.PathLike) else source
+    clips, name = ntu_source(dataset, sources, missing), ', '.join(map(str, sources))
+    summary = _write(clips, name, out, skip_bad, f'{dataset}_xsub', _default(f'{dataset}_3d'))
+    summary.notes += ntu.compare_with_published(dataset, summary.splits)
+    return summary
+
+
+def prepare_ctrgcn(
+    source: StrPath,
+    out: StrPath | None = None,
+    *,
+    protocol: str | None = None,
+    skip_bad: bool = False,
+) -> Prepared:
+    """Convert one of CTR-GCN's ``.npz`` files, by default to a file named after its benchmark.
+
+    Args:
+        protocol: ``'xsub'``, ``'xview'`` or ``'xset'``, if the file's name does not say.
+    """
+    dataset, protocol, clips = ctrgcn_source(Path(source), protocol)
+    benchmark = f'{dataset}_{protocol}'
+    out = out or _default(benchmark)  # the data set's default file would lose its other protocol
+    summary = _write(clips, source, out, skip_bad, benchmark, _default(f'{dataset}_3d'))
+    summary.notes += ntu.compare_with_published(dataset, summary.splits)
+    return summary
+
+
+def prepare_small_set(
+    dataset: str, source: StrPath, out: StrPath | None = None, *, skip_bad: bool = False
+) -> Prepared:
+    """Convert ``'utd_mhad'`` or ``'nw_ucla'`` from a folder or zip archive."""
+    check_choice('dataset', dataset, SMALL_SETS)
+    clips = small_set_source(SMALL_SETS[dataset], source)
+    return _write(clips, source, out, skip_bad, dataset, _default(dataset))
+
+
+def prepare_folder(
+    source: StrPath,
+    out: StrPath | None = None,
+    *,
+    layout: LayoutSpec | StrPath | None = None,
+    table: StrPath | None = None,
+    bodies: int | None = None,
+    mirror: bool = False,
+    test_share: float = 0.2,
+    seed: int = 0,
+    skip_bad: bool = False,
+) -> Prepared:
+    """Convert a user's own clips, and write three stream configs for ``run_benchmark(out)``.
+
+    Args:
+        source: A folder or zip archive, with a folder for each class unless there is a table.
+        out: The folder to write; by default ``data/<name of source>``.
+        layout: A name, a declaration or a JSON file; by default the source's ``layout.json``.
+        table: A CSV file of file, label, and subject or split; by default its ``labels.csv``.
+        bodies: The most bodies to keep in a clip; by default all.
+        mirror: Train on mirrored clips too. Classes must not differ by left and right.
+        test_share: The share of each class to test on, where no split is given.
+        seed: The seed of that split.
+    """
+    if not 0 < test_share < 1:
+        raise InputError(f'test_share is {test_share}; it must be between 0 and 1')
+    if bodies is not None and not 1 <= bodies <= MAX_BODIES:
+        raise InputError(f'bodies is {bodies}; it must be from 1 to {MAX_BODIES}')
+    source = Path(source)
+    folder = Path(out or Path('data', source.resolve().name.removesuffix('.zip')))
+    check_folder(folder)
+    clips = folder_source(source, layout, table, bodies, test_share, seed)
+    if mirror and not clips.layout.mirror:
+        raise InputError(f'layout {clips.layout.name!r} has no mirror pairs, which --mirror needs')
+    with ExitStack() as outputs:
+        partial = outputs.enter_context(replacing(folder / ANN_FILE))
+        summary = convert(clips, partial, source, skip_bad)
+        for path, text in reversed(own_configs(folder, summary, clips.layout, mirror).items()):
+            outputs.enter_context(replacing(path)).write_text(text, encoding='utf-8')
+    summary.out = folder
+    summary.run = [f'./{folder}' if str(folder) in EXPERIMENTS else str(folder)]
+    return summary

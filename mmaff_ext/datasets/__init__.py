@@ -3,7 +3,7 @@
 from .clip_files import as_clip, list_clips, read_clip, read_recording
 from .dataset import SkeletonDataset
 from .preprocess import Preprocess
-from .settings import set_input
+from .settings import beside_config, set_input
 from .transforms import (
     CenterSkeleton,
     CropResizeFrames,
@@ -25,6 +25,7 @@ __all__ = [
     'SkeletonDataset',
     'SkeletonStream',
     'as_clip',
+    'beside_config',
     'list_clips',
     'read_clip',
     'read_recording',

@@ -11,7 +11,6 @@ import numpy as np
 
 from .checks import MAX_FRAMES, Fault, check_limit
 
-_DELIMITERS = '\t;|, '
 _MISSING = frozenset(('', '-', 'na', 'n/a', '#n/a', 'nan', 'null', 'none'))
 #: One group of thousands, or three decimals.
 _AMBIGUOUS = re.compile(r'[-+]?[1-9]\d{0,2}[.,]\d{3}')
@@ -22,13 +21,13 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-def read_rows(text: str, columns: int) -> list[Row]:
+def read_rows(text: str, columns: int, delimiters: str = '\t;|, ') -> list[Row]:
     """The lines that are not blank, split by the first delimiter that gives ``columns`` or more."""
     lines = [line for line in islice(io.StringIO(text, newline=None), 1000) if line.strip()][:100]
     # Most lines must agree, since a title can hold any character.
-    counts = {d: sorted(line.count(d) for line in lines or ['']) for d in _DELIMITERS}
-    enough = [d for d in _DELIMITERS if counts[d][len(lines) // 2] >= columns - 1]
-    delimiter = enough[0] if enough else max(_DELIMITERS[:-1], key=lambda d: counts[d][-1])
+    counts = {d: sorted(line.count(d) for line in lines or ['']) for d in delimiters}
+    enough = [d for d in delimiters if counts[d][len(lines) // 2] >= columns - 1]
+    delimiter = enough[0] if enough else max(delimiters.strip(' '), key=lambda d: counts[d][-1])
     stream = io.StringIO(text, newline=None)
     source = (line.strip() for line in stream) if delimiter == ' ' else stream
     reader, rows = csv.reader(source, delimiter=delimiter, skipinitialspace=True), []

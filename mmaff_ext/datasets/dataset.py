@@ -1,8 +1,6 @@
 """MMAction2's ``PoseDataset``, checked as it loads."""
 
 import logging
-import pickle
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,31 +9,12 @@ from mmaction.registry import DATASETS
 from mmengine.dist import is_main_process
 
 from ..errors import InputError
-from ..files import StrPath
+from .annotation_file import Annotations, read_annotations
+from .annotation_file import require_annotation_file as require_annotation_file
 
 
-def check_annotation_name(path: StrPath) -> None:
-    if Path(path).suffix != '.pkl':
-        raise InputError(f"{path}: an annotation file's name must end in .pkl")
-
-
-def require_annotation_file(path: str) -> None:
-    if not Path(path).is_file():
-        raise InputError(
-            f'{path}: there is no such annotation file; make it with `mmaff prepare`, '
-            'or set ann_file to another'
-        )
-    check_annotation_name(path)
-
-
-def _read_split(path: str, split: str) -> tuple[list[dict], int]:
+def _split(data: Annotations, path: str, split: str) -> tuple[list[dict], int]:
     """The split's clips, and how many it names."""
-    require_annotation_file(path)
-    with open(path, 'rb') as file:
-        try:
-            data = pickle.load(file)
-        except Exception as error:  # a damaged pickle can fail in any way
-            raise InputError(f'{path}: is cut or not a pickle ({error!r})') from error
     try:
         if split not in data['split']:
             raise InputError(f'{path}: has no split {split!r}, only {", ".join(data["split"])}')
@@ -57,8 +36,9 @@ def _fault(clip: dict, joint_shape: tuple[int, ...]) -> str | None:
         return 'keypoint must be a numeric array of (bodies, frames, joints, channels)'
     if keypoint.shape[2:] != joint_shape:
         return f'has (joints, channels) {keypoint.shape[2:]}, but the first clip has {joint_shape}'
-    if not np.isfinite(keypoint).all():
-        return 'has coordinates that are NaN or infinite'
+    score = clip.get('keypoint_score')
+    if score is not None and (np.shape(score) != keypoint.shape[:3] or np.isinf(score).any()):
+        return f'keypoint_score must be finite, and of shape {keypoint.shape[:3]}'
     if not isinstance(label, int | np.integer) or label < 0:
         return f'label is {label!r}, not a class index from 0'
     return None
@@ -66,14 +46,24 @@ def _fault(clip: dict, joint_shape: tuple[int, ...]) -> str | None:
 
 @DATASETS.register_module()
 class SkeletonDataset(PoseDataset):
-    """A ``PoseDataset`` that names the file and clip at fault, and skips clips with no body."""
+    """A ``PoseDataset`` that names the file and clip at fault, and skips clips with no body.
+
+    Data sets on the same file share one copy of it.
+    """
 
     def __init__(self, *args: Any, serialize_data: bool = False, **kwargs: Any) -> None:
         # Serialising the clips would hold them in memory twice.
         super().__init__(*args, serialize_data=serialize_data, **kwargs)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker that is not forked needs only this split."""
+        return {**vars(self), '_contents': None}
+
     def load_data_list(self) -> list[dict]:
-        clips, named = _read_split(self.ann_file, self.split)
+        self._contents = read_annotations(self.ann_file)
+        #: What `mmaff prepare` noted in the file, or None.
+        self.layout, self.class_names = map(self._contents.get, ('layout', 'class_names'))
+        clips, named = _split(self._contents, self.ann_file, self.split)
         kept = [clip for clip in clips if np.size(clip.get('keypoint', 0))]
         if len(kept) < named and is_main_process():
             logging.getLogger(__name__).warning(
@@ -83,11 +73,18 @@ class SkeletonDataset(PoseDataset):
         if not kept:
             raise InputError(f'{self.ann_file}: split {self.split!r} is empty')
         joint_shape = np.shape(kept[0].get('keypoint', 0))[2:]
+        incomplete = None
         for clip in kept:
-            if fault := _fault(clip, joint_shape):
+            fault = _fault(clip, joint_shape)
+            if not fault and not np.isfinite(keypoint := clip['keypoint']).all():
+                incomplete = clip
+                if np.isinf(keypoint).any() or np.isnan(keypoint).all():
+                    fault = 'has coordinates that are NaN throughout, or infinite'
+            if fault:
                 raise InputError(f'{self.ann_file}, clip {clip.get("frame_dir")}: {fault}')
             clip['label'] = int(clip['label'])  # MMAction2 refuses numpy's integers
         #: The clips that ask most of a model, for checks before any work starts.
         self.highest_label = max(kept, key=lambda clip: clip['label'])
         self.most_bodies = max(kept, key=lambda clip: len(clip['keypoint']))
+        self.with_missing_joints = incomplete
         return kept

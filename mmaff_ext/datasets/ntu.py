@@ -1,15 +1,12 @@
 """NTU RGB+D's clip names and benchmark splits."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import NamedTuple
 
 NAME = re.compile(r'S(\d{3})C(\d{3})P(\d{3})R(\d{3})A(\d{3})', re.ASCII | re.IGNORECASE)
 NUM_CLASSES = {'ntu60': 60, 'ntu120': 120}
-MISSING_LISTS = (
-    'NTU_RGBD_samples_with_missing_skeletons.txt',
-    'NTU_RGBD120_samples_with_missing_skeletons.txt',
-)
 
 _TRAINING_PERFORMERS = (
     frozenset(
@@ -43,17 +40,40 @@ _IS_TRAINING: dict[str, Callable[[ClipName], bool]] = {
     'xview': lambda name: name.camera != 1,
     'xset': lambda name: name.setup % 2 == 0,
 }
-_PROTOCOLS = {'ntu60': ('xsub', 'xview'), 'ntu120': ('xsub', 'xset')}
+#: Training and test clips of each protocol, without those in the lists of missing skeletons.
+_PUBLISHED = {
+    'ntu60': {'xsub': (40_091, 16_487), 'xview': (37_646, 18_932)},
+    'ntu120': {'xsub': (63_026, 50_919), 'xset': (54_468, 59_477)},
+}
 
 
-def make_splits(dataset: str, names: Iterable[ClipName]) -> dict[str, list[str]]:
-    """The ``split`` entry of an annotation file: ``xsub_train``, ``xsub_val`` and so on."""
-    protocols = _PROTOCOLS[dataset]
-    splits: dict[str, list[str]] = {
-        f'{p}_{part}': [] for p in protocols for part in ('train', 'val')
+def training_rules(dataset: str) -> dict[str, Callable[[str], bool]]:
+    """For each of the data set's protocols, whether a clip of some name is a training clip."""
+
+    def trains(protocol: str, text: str) -> bool:
+        name = ClipName.parse(text)
+        assert name
+        return _IS_TRAINING[protocol](name)
+
+    return {protocol: partial(trains, protocol) for protocol in _PUBLISHED[dataset]}
+
+
+def compare_with_published(dataset: str, splits: Mapping[str, int]) -> list[str]:
+    """How the splits of a nearly complete set differ from those behind published figures."""
+    published = {
+        f'{protocol}_{part}': count
+        for protocol, counts in _PUBLISHED[dataset].items()
+        for part, count in zip(('train', 'val'), counts, strict=True)
+        if f'{protocol}_{part}' in splits
     }
-    for name in names:
-        for protocol in protocols:
-            part = 'train' if _IS_TRAINING[protocol](name) else 'val'
-            splits[f'{protocol}_{part}'].append(str(name))
-    return splits
+    excess = sum(splits.values()) / sum(published.values()) - 1
+    if excess < -0.1:
+        return []
+    notes = [
+        f'{split} has {splits[split] - count:+} clips against the published {count}'
+        for split, count in published.items()
+        if splits[split] != count
+    ]
+    if excess > 0:
+        notes.append("published figures leave out NTU's lists of missing skeletons; see --missing")
+    return notes or ['the splits have the published sizes']

@@ -1,6 +1,8 @@
 """The settings that several parts of a config must agree on."""
 
+import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from mmaction.registry import TRANSFORMS
@@ -63,3 +65,11 @@ def set_input(
     backbone['in_channels'] = len(body.channels) * (2 if is_limb else 1)
     if is_limb:
         backbone.setdefault('widths', _LIMB_WIDTHS)
+
+
+def beside_config(name: str) -> str:
+    """The path of a file beside the config that calls this, wherever the two are moved.
+
+    MMEngine gives a config no ``__file__``, and pastes its ``fileDirname`` in without quoting.
+    """
+    return str(Path(sys._getframe(1).f_code.co_filename).with_name(name))

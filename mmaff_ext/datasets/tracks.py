@@ -75,7 +75,7 @@ def to_clip(tracks: Iterable[Track], layout: Layout, bodies: int | None = None) 
     if bodies is not None and len(slots) > bodies:
         liveliest = np.argsort([-_movement(slot, layout) for slot in slots], kind='stable')
         slots = [slots[i] for i in sorted(liveliest[:bodies])]
-    frames = np.unique(np.concatenate([t.frames for slot in slots for t in slot] or [[]]))
+    frames = np.unique(np.concatenate([np.empty(0, int), *(t.frames for s in slots for t in s)]))
     shape = (len(slots), len(frames), len(layout), len(layout.channels))
     check_size(shape)
     keypoint = np.zeros(shape, np.float32)

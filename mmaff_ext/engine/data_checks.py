@@ -1,39 +1,82 @@
 """Checking, before any work starts, that a loader's data suits the model."""
 
+from collections.abc import Sequence
 from copy import deepcopy
 from typing import Any
 
+from torch import Tensor
 from torch.utils.data import DataLoader
 
-from ..datasets import SkeletonDataset
+from ..datasets import SkeletonDataset, SkeletonStream
 from ..errors import InputError
 from ..models import MMAFF
+from ..skeleton import get_layout
 
 
-def check_loader(loader: DataLoader, key: str, model: Any, world_size: int) -> None:
+def _about(dataset: SkeletonDataset, clip: dict) -> str:
+    return f'{dataset.ann_file}, clip {clip.get("frame_dir")}'
+
+
+def _inputs(dataset: SkeletonDataset, clip: dict) -> Tensor:
+    return dataset.pipeline({'modality': 'Pose', 'start_index': 0, **deepcopy(clip)})['inputs']
+
+
+def _check_layout(dataset: SkeletonDataset) -> None:
+    """Two layouts of one size, such as Kinect v1's and UTD-MHAD's, would pass every other check."""
+    if not dataset.layout:
+        return
+    stored = get_layout(dataset.layout)
+    for step in dataset.pipeline.transforms:
+        if isinstance(step, SkeletonStream) and list(step.layout.joints) != list(stored.joints):
+            raise InputError(
+                f'{dataset.ann_file}: has the {len(stored)} joints of layout {stored.name!r}, but '
+                f'the config has the {len(step.layout)} of {step.layout.name!r}'
+            )
+
+
+def _check_classes(dataset: SkeletonDataset, classes: int, names: Sequence[str] | None) -> None:
+    clip = dataset.highest_label
+    if clip['label'] >= classes:
+        raise InputError(
+            f'{_about(dataset, clip)}: has label {clip["label"]}, but labels count from 0 and '
+            f'model.cls_head.num_classes is {classes}'
+        )
+    if dataset.class_names and names and len(names) == classes:
+        for label, (stored, name) in enumerate(zip(dataset.class_names, names, strict=False)):
+            if stored != name:
+                raise InputError(
+                    f'{dataset.ann_file}: label {label} is {stored!r}, but in the '
+                    f"config's class_names it is {name!r}"
+                )
+
+
+def check_loader(
+    loader: DataLoader,
+    key: str,
+    model: Any,
+    world_size: int,
+    class_names: Sequence[str] | None = None,
+) -> None:
     """Raise for what would otherwise fail inside a loader worker, or silently train on nothing."""
     dataset: Any = loader.dataset
     while hasattr(dataset, 'dataset'):  # such as a RepeatDataset
         dataset = dataset.dataset
     if not isinstance(dataset, SkeletonDataset):
         return
-
-    def about(clip: dict) -> str:
-        return f'{dataset.ann_file}, clip {clip.get("frame_dir")}'
-
-    clip = dataset.highest_label
-    if clip['label'] >= model.cls_head.num_classes:
-        raise InputError(
-            f'{about(clip)}: has label {clip["label"]}, but labels count from 0 and '
-            f'model.cls_head.num_classes is {model.cls_head.num_classes}'
-        )
+    _check_layout(dataset)
+    _check_classes(dataset, model.cls_head.num_classes, class_names)
     clip = dataset.most_bodies
     if isinstance(model.backbone, MMAFF):
         try:
-            inputs = dataset.pipeline({'modality': 'Pose', 'start_index': 0, **deepcopy(clip)})
-            model.backbone.check_input(tuple(inputs['inputs'].shape[1:]))
+            model.backbone.check_input(tuple(_inputs(dataset, clip).shape[1:]))
         except InputError as error:
-            raise InputError(f'{about(clip)}: {error}') from error
+            raise InputError(f'{_about(dataset, clip)}: {error}') from error
+    masks = any(isinstance(step, SkeletonStream) for step in dataset.pipeline.transforms)
+    if dataset.with_missing_joints and not masks:
+        raise InputError(
+            f'{_about(dataset, dataset.with_missing_joints)}: has missing joints (NaN), which '
+            'only a pipeline with SkeletonStream keeps from the network'
+        )
     if loader.drop_last and not len(loader):
         raise InputError(
             f'{dataset.ann_file}: split {dataset.split!r} has {len(dataset)} clips, fewer than '

@@ -121,7 +121,7 @@ class MMAFFRunner(MendedRunner):
             raise InputError(f'model has an unknown option: {error}') from error
 
     def _prepared(self, loop: BaseLoop, key: str) -> BaseLoop:
-        check_loader(loop.dataloader, key, self.bare_model, self.world_size)
+        check_loader(loop.dataloader, key, self.bare_model, self.world_size, self.card.class_names)
         loop.dataloader.worker_init_fn = partial(start_worker, loop.dataloader.worker_init_fn)
         return loop
 

@@ -49,7 +49,9 @@ def center_on_first_frame(x: Array, layout: Layout) -> Array:
     present = is_present(x)
     centers = take_joints(x, layout.center_joints).mean(-2)
     usable = present & ~isnan(centers.sum(-1))
-    first = usable & (usable.reshape(*x.shape[:-4], -1).cumsum(-1).reshape(usable.shape) == 1)
+    first = usable & (
+        where(usable, 1, 0).reshape(*x.shape[:-4], -1).cumsum(-1).reshape(usable.shape) == 1
+    )
     origin = where(first[..., None], centers, 0.0).sum((-3, -2))
     origin = origin[..., None, None, None, :] * constant(layout.coordinates, x)
     return where(present[..., None, None], x - origin, 0.0)
@@ -81,7 +83,7 @@ def center_every_frame(x: Array, layout: Layout) -> Array:
 
 def count_frames(x: Array) -> Array:
     """(..., T): how many frames with a body there are, up to and including each frame."""
-    return is_present(x).any(-2).cumsum(-1)
+    return where(is_present(x).any(-2), 1, 0).cumsum(-1)
 
 
 def central_window(frames: Array, ratio: float) -> tuple[Array, Array]:

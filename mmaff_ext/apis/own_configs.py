@@ -1,0 +1,98 @@
+"""The configs that ``mmaff prepare folder`` writes beside a user's annotation file."""
+
+from pathlib import Path
+from pprint import pformat
+from typing import Any
+
+from mmengine.config import Config
+
+from ..compat.config_text import escape_templates
+from ..config_files import config_path
+from ..errors import InputError
+from ..skeleton import Layout
+from .conversion import Prepared
+from .experiments import FUSED_STREAMS, find_experiment, scale_schedule
+
+ANN_FILE = 'clips.pkl'
+_PREPARED = 'prepared.py'
+_BASE = '_base_/any_skeleton.py'
+_TEMPLATE = """\
+# `mmaff prepare` writes this file anew. Put your own settings in joint.py, which it keeps.
+_base_ = __import__('mmaff_ext').config_path({base})
+
+__import__('mmaff_ext').datasets.set_input(
+    _base_,
+    layout={layout},
+    bodies={bodies},
+    mirror={mirror},
+)
+class_names = {class_names}
+model = dict(cls_head=dict(num_classes=len(class_names)))
+
+ann_file = default_ann_file = __import__('mmaff_ext').datasets.beside_config({ann_file})
+train_dataloader = dict(batch_size={batch_size}, dataset=dict(ann_file=ann_file, split='train'))
+val_dataloader = dict(dataset=dict(ann_file=ann_file, split={val}))
+test_dataloader = dict(dataset=dict(ann_file=ann_file, split='test'))
+
+auto_scale_lr = dict(base_batch_size={base_batch_size})
+train_cfg = dict(max_epochs={epochs})
+param_scheduler = {param_scheduler}
+"""
+_OTHER_STREAM = """\
+_base_ = 'joint.py'
+
+__import__('mmaff_ext').datasets.set_input(_base_, stream={!r})
+"""
+_STEPS = 2000
+
+
+def recipe(clips: int) -> dict[str, int]:
+    """A batch that gives an epoch at least 16 steps, and epochs for about ``_STEPS`` in all.
+
+    From 1,024 training clips on the batch is the paper's, and from 1,600 the whole recipe.
+    """
+    batch = max([size for size in (4, 8, 16, 32, 64) if size * 16 <= clips] or [4])
+    batch = batch if clips >= 2 * batch else 2
+    epochs = min(max(round(_STEPS / (clips // batch) / 10) * 10, 80), 200)
+    return dict(batch_size=batch, base_batch_size=max(2 * batch, 32), epochs=epochs)
+
+
+def _prepared_config(summary: Prepared, layout: Layout, mirror: bool) -> str:
+    settings: dict[str, Any] = recipe(summary.splits['train'])
+    cfg = Config.fromfile(config_path(_BASE))
+    scale_schedule(cfg, settings['epochs'])
+    settings |= dict(
+        base=_BASE,
+        layout=layout.spec,
+        bodies=max(summary.bodies),
+        mirror=mirror,
+        class_names=list(summary.classes),
+        ann_file=ANN_FILE,
+        val='val' if 'val' in summary.splits else 'test',
+        param_scheduler=cfg.to_dict()['param_scheduler'],
+    )
+    texts = {
+        key: pformat(x, width=88, compact=True, sort_dicts=False) for key, x in settings.items()
+    }
+    return escape_templates(_TEMPLATE.format(**texts))
+
+
+def check_folder(folder: Path) -> None:
+    """Refuse a folder whose stream configs were not made here, since they would be kept."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f'{folder}: is a file, but a folder is to be written there')
+    for name in (ANN_FILE, *(f'{stream}.py' for stream in FUSED_STREAMS)):
+        if (path := folder / name).exists() and not (folder / _PREPARED).exists():
+            raise InputError(f'{path}: was not made by `mmaff prepare`; choose another --out')
+
+
+def own_configs(folder: Path, summary: Prepared, layout: Layout, mirror: bool) -> dict[Path, str]:
+    """The text of each config that is to be written. A user may have edited the streams'."""
+    texts = {folder / _PREPARED: _prepared_config(summary, layout, mirror)}
+    for stream, shipped in find_experiment('ntu60_xsub').configs.items():
+        text = _OTHER_STREAM.format(stream)
+        if stream == 'joint':
+            text = f'# Settings here apply to all three streams.\n_base_ = {_PREPARED!r}\n\n'
+        if not (path := folder / f'{stream}.py').exists():
+            texts[path] = f'{text}fusion_weight = {Config.fromfile(shipped).fusion_weight}\n'
+    return texts

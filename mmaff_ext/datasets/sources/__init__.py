@@ -1,0 +1,1 @@
+"""What ``mmaff prepare`` reads: each source lists its clips, labels them and splits them."""

@@ -1,0 +1,99 @@
+"""What all sources have in common, and reading clip files on all cores."""
+
+import math
+import os
+import signal
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ...errors import InputError
+from ...skeleton import Layout
+from ..clip_files import ClipFile, read_bodies
+
+Splits = dict[str, list[str]]
+_CHUNK = 32
+
+
+class Entry(NamedTuple):
+    """A clip that is still to be read."""
+
+    name: str
+    label: int
+    file: ClipFile
+
+
+class Clip(NamedTuple):
+    """A clip's joints (empty if it has no body), or else what is wrong with its file."""
+
+    name: str
+    label: int
+    keypoint: np.ndarray | str
+
+
+@dataclass
+class Source:
+    """Clips to prepare.
+
+    Args:
+        clips: Read as they are iterated; there are ``count``.
+        split: Makes the splits from the names of the usable clips, and a digest of each.
+        faults: Files that are known to be bad before any is read.
+        left_out: How many files are not read, and why.
+    """
+
+    layout: Layout
+    clips: Iterable[Clip]
+    count: int
+    split: Callable[[Mapping[str, bytes]], Splits]
+    class_names: list[str] | None = None
+    faults: list[str] = field(default_factory=list)
+    left_out: dict[str, int] = field(default_factory=dict)
+
+
+def split_by_rules(rules: Mapping[str, Callable[[str], bool]], names: Iterable[str]) -> Splits:
+    """``xsub_train``, ``xsub_val`` and so on, from each protocol's test for a training clip."""
+    splits: Splits = {f'{protocol}_{part}': [] for protocol in rules for part in ('train', 'val')}
+    for name in names:
+        for protocol, trains in rules.items():
+            splits[f'{protocol}_{"train" if trains(name) else "val"}'].append(name)
+    return splits
+
+
+def check_distinct(entries: Sequence[Entry]) -> None:
+    first: dict[str, Entry] = {}
+    for entry in entries:
+        if (other := first.setdefault(entry.name, entry)) is not entry:
+            raise InputError(f'{other.file} and {entry.file} are the same clip; remove one')
+
+
+def _read(layout: Layout, bodies: int | None, entry: Entry) -> Clip:
+    try:
+        return Clip(entry.name, entry.label, read_bodies(entry.file, layout, bodies))
+    except InputError as error:
+        return Clip(entry.name, entry.label, str(error))
+
+
+def read_entries(
+    entries: Sequence[Entry], layout: Layout, bodies: int | None = None
+) -> Iterator[Clip]:
+    """The clips in order, read by a process for each core."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, 'sched_getaffinity') else os.cpu_count()
+    workers = min(cores or 1, max(math.ceil(len(entries) / _CHUNK), 1))
+    leave_ctrl_c_to_us = (signal.SIGINT, signal.SIG_IGN)
+    pool = ProcessPoolExecutor(workers, initializer=signal.signal, initargs=leave_ctrl_c_to_us)
+    done = 0
+    try:
+        for clip in pool.map(partial(_read, layout, bodies), entries, chunksize=_CHUNK):
+            yield clip
+            done += 1
+    except BrokenExecutor as error:
+        raise InputError(
+            f'a reader was killed, or crashed on {entries[done].file} or a file soon after it'
+        ) from error
+    finally:
+        pool.shutdown(cancel_futures=True)
