@@ -1,4 +1,4 @@
-"""Clips in ``.npy``, ``.npz`` and UTD-MHAD's ``.mat`` files."""
+"""Clips in ``.npy`` and ``.npz`` files."""
 
 import io
 import math
@@ -6,7 +6,6 @@ from tokenize import TokenError
 from typing import IO, NamedTuple
 
 import numpy as np
-import scipy.io
 from numpy.lib import format as npy
 
 from ..skeleton import Layout
@@ -17,7 +16,6 @@ from .tracks import Track, split_bodies
 #: What a clip's array may be called among others, and its confidences where they are apart.
 CLIP_KEYS = ('keypoint', 'keypoints', 'skeletons', 'skeleton', 'joints')
 SCORE_KEYS = ('keypoint_score', 'keypoint_scores', 'scores')
-_MAT_KEY = 'd_skel'
 
 
 class Header(NamedTuple):
@@ -101,18 +99,3 @@ def read_npz(data: bytes, layout: Layout) -> dict[str, Track]:
         clip, score = choose_keys(list(members))
         scores = _read_array(archive.open(members[score])) if score else None
         return array_tracks(_read_array(archive.open(members[clip])), layout, scores)
-
-
-def read_mat(data: bytes, layout: Layout) -> dict[str, Track]:
-    """UTD-MHAD's form: ``d_skel`` is (V, C, T)."""
-    try:
-        found = [entry for entry in scipy.io.whosmat(io.BytesIO(data)) if entry[0] == _MAT_KEY]
-        if len(found) != 1 or found[0][2] not in ('double', 'single') or len(found[0][1]) > 3:
-            raise Fault(f'has no {_MAT_KEY}, a matrix of joints x channels x frames')
-        check_size(found[0][1])
-        array = scipy.io.loadmat(io.BytesIO(data), variable_names=[_MAT_KEY])[_MAT_KEY]
-    except Fault:
-        raise
-    except Exception as error:  # SciPy's reader fails in many ways
-        raise Fault(f'is cut or damaged ({error})') from error
-    return array_tracks(np.atleast_3d(array).transpose(2, 0, 1), layout)

@@ -15,10 +15,11 @@ from ..files import StrPath
 from ..skeleton import Layout, LayoutSpec, get_layout
 from .actors import close_gaps, select_actors
 from .archives import open_archive, unpacking
-from .array_file import array_tracks, read_mat, read_npy, read_npz
+from .array_file import array_tracks, read_npy, read_npz
 from .checks import MAX_FILE_BYTES, Fault, check_limit, naming
 from .csv_file import read_csv
 from .json_file import read_json
+from .mat_file import read_mat
 from .skeleton_file import read_skeleton
 from .tracks import Track, to_clip, where_present
 

@@ -12,6 +12,8 @@ from .csv_columns import Columns, by_name, role, with_roles
 from .csv_text import Row, is_missing, read_numbers, read_rows, to_number
 from .tracks import Track, group_rows
 
+_MAX_HEADER_LINES = 4
+
 
 def _kind(cells: list[str], layout: Layout) -> str:
     """Whether a row at the top is a 'title', a 'header' or 'data'."""
@@ -38,7 +40,7 @@ def _split_top(rows: list[Row], layout: Layout) -> tuple[Row | None, list[Row]]:
             lambda row: len(row.cells) >= width and all(map(is_missing, row.cells[2:])), top[::-1]
         )
         return None, [*(Row(row.line, [''] * width) for row in blank), *rows[len(top) :]]
-    lines = [top[i].cells for i in headers]
+    lines = [top[i].cells for i in headers[-_MAX_HEADER_LINES:]]
     # A line that says the same of every column, such as a unit, names none.
     lines = [cells for cells in lines if len(set(cells[len(cells) // 4 :])) > 1] or lines
     names = [

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .checks import MAX_FRAMES, Fault, check_limit
+from .checks import MAX_FRAMES, MAX_VALUES, Fault, check_limit
 
 _MISSING = frozenset(('', '-', 'na', 'n/a', '#n/a', 'nan', 'null', 'none'))
 #: One group of thousands, or three decimals.
@@ -28,6 +28,7 @@ def read_rows(text: str, columns: int, delimiters: str = '\t;|, ') -> list[Row]:
     counts = {d: sorted(line.count(d) for line in lines or ['']) for d in delimiters}
     enough = [d for d in delimiters if counts[d][len(lines) // 2] >= columns - 1]
     delimiter = enough[0] if enough else max(delimiters.strip(' '), key=lambda d: counts[d][-1])
+    check_limit(text.count(delimiter), MAX_VALUES, 'cells')
     stream = io.StringIO(text, newline=None)
     source = (line.strip() for line in stream) if delimiter == ' ' else stream
     reader, rows = csv.reader(source, delimiter=delimiter, skipinitialspace=True), []

@@ -126,7 +126,12 @@ def write_table(tmp_path, header, cells, delimiter=','):
 def test_a_table_with_subjects(tmp_path):
     header = [['Study 3, spring'], ['', '', ''], ['Subject', 'File name', 'Label']]
     forms = ('c{}', 'C{}.NPY', 'clips\\c{}.npy', 'D:\\raw\\clips\\c{}.npy')
-    write_table(tmp_path, header, lambda i: (i // 4, forms[i % 4].format(i), 'xü'[i % 2]), ';')
+    subjects = ('{}', '0{}', '{},0', ' {}')
+
+    def cells(i):
+        return subjects[i % 4].format(i // 4), forms[i % 4].format(i), 'xü'[i % 2]
+
+    write_table(tmp_path, header, cells, ';')
     _, split, labels = prepare(tmp_path)
     assert labels == {f'clips/c{i}.npy': 'xü'[i % 2] for i in range(20)}
     assert len(split['test']) == 4 and len({int(n[7:-4]) // 4 for n in split['test']}) == 1
@@ -145,6 +150,7 @@ def test_a_table_with_splits_or_no_header(tmp_path):
     [
         (('gone', 'a', 1), "line 9: 'gone' is the name of no clip files"),
         (('../raw/../c7', 'a', 1), 'line 9: .* is the name of no clip files'),
+        (('c7', 'a', 'NaN'), 'line 9: has no subject'),
         (('c7', '', 1), 'line 9: has no label'),
         (('c7', 'sit', 'then stand', 1), 'line 9: has more cells'),
         (('c6', 'b', 1), "line 9: 'c6' is also in an earlier row"),

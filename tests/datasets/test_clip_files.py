@@ -16,6 +16,7 @@ from ..helpers import MakesFile
 
 CLIP = np.random.default_rng(0).uniform(0.1, 1, (2, 6, 17, 3)).round(3).astype(np.float32)
 ONE = CLIP[:1]
+MAT = dict(note='first', d_skel=CLIP[0].transpose(1, 2, 0).astype(float))
 
 
 def saved(save, *arrays, **named):
@@ -72,7 +73,8 @@ def names(value):
         ('ucla.json', as_json(dict(label=3, skeletons=CLIP[0])), ONE),
         ('gaps.json', as_json([None, [], *CLIP[0]]), ONE),
         ('ids.json', as_json([{}, *({'7': a, 'b': b} for a, b in CLIP.swapaxes(0, 1))]), CLIP),
-        ('utd.mat', saved(scipy.io.savemat, dict(d_skel=CLIP[0].transpose(1, 2, 0))), ONE),
+        ('utd.mat', saved(scipy.io.savemat, MAT), ONE),
+        ('zipped.mat', saved(scipy.io.savemat, MAT, do_compression=True), ONE),
         ('still.mat', saved(scipy.io.savemat, dict(d_skel=CLIP[0, 0])), ONE[:, :1]),
     ],
     ids=names,
@@ -155,6 +157,19 @@ def test_a_pickle_is_never_run(tmp_path, name, save):
     with pytest.raises(InputError, match='not an array of numbers'):
         read(tmp_path, name, data)
     assert not (tmp_path / 'marker').exists()
+
+
+@pytest.mark.parametrize('compressed', [False, True])
+def test_no_damaged_byte_in_a_mat_file_is_a_crash(tmp_path, compressed):
+    data, refused = saved(scipy.io.savemat, MAT, do_compression=compressed), 0
+    for at in range(120, 280):
+        try:
+            found = read(tmp_path, 'a.mat', data[:at] + b'\x99' + data[at + 1 :])
+        except InputError:
+            refused += 1
+        else:
+            assert found.shape == ONE.shape
+    assert refused > 30
 
 
 def test_an_oversized_file_is_not_read(tmp_path):

@@ -86,14 +86,9 @@ def read_entries(
     workers = min(cores or 1, max(math.ceil(len(entries) / _CHUNK), 1))
     leave_ctrl_c_to_us = (signal.SIGINT, signal.SIG_IGN)
     pool = ProcessPoolExecutor(workers, initializer=signal.signal, initargs=leave_ctrl_c_to_us)
-    done = 0
     try:
-        for clip in pool.map(partial(_read, layout, bodies), entries, chunksize=_CHUNK):
-            yield clip
-            done += 1
+        yield from pool.map(partial(_read, layout, bodies), entries, chunksize=_CHUNK)
     except BrokenExecutor as error:
-        raise InputError(
-            f'a reader was killed, or crashed on {entries[done].file} or a file soon after it'
-        ) from error
+        raise OSError('a process that read clips was killed, perhaps for lack of memory') from error
     finally:
         pool.shutdown(cancel_futures=True)

@@ -13,7 +13,7 @@ from ..checks import Fault, naming
 from ..clip_files import ClipFile, find_files, natural_order, read_bodies
 from ..json_file import parse_json
 from .base import Entry, Source, Splits, read_entries
-from .labels import Labelled, label_by_folder, label_by_table
+from .labels import Labelled, label_by_folder, label_by_table, plain_spelling
 from .random_split import choose_test_clips
 
 
@@ -58,7 +58,7 @@ def _class_names(clips: Sequence[Labelled], source: Path) -> list[str]:
     names = sorted({clip.label for clip in clips}, key=natural_order)
     spellings: dict[str, str] = {}
     for name in names:
-        if (other := spellings.setdefault(' '.join(name.casefold().split()), name)) != name:
+        if (other := spellings.setdefault(plain_spelling(name), name)) != name:
             raise InputError(f'{source}: are {other!r} and {name!r} one class? Rename one of them')
     if len(names) < 2:
         raise InputError(

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ...errors import InputError
 from ..checks import Fault, check_text, naming
 from ..clip_files import ClipFile
-from ..csv_text import Row, read_rows
+from ..csv_text import Row, is_missing, read_rows
 
 _SPLITS = {
     **dict.fromkeys(('train', 'training'), 'train'),
@@ -39,6 +39,12 @@ def _composed(text: str) -> str:
 
 def _folded(text: str) -> str:
     return _composed(text).casefold()
+
+
+def plain_spelling(text: str) -> str:
+    """The same for ``Sit down`` and ``sit  down.``, and for ``01`` and ``1.0``."""
+    text = ' '.join(unicodedata.normalize('NFKC', text).casefold().split()).removesuffix('.')
+    return re.sub(r'(?<![0-9.,])0+(?=[0-9])|(?<=[0-9])[.,]0+$', '', text)
 
 
 def label_by_folder(files: Sequence[ClipFile]) -> list[Labelled]:
@@ -122,6 +128,8 @@ def label_by_table(table: ClipFile, files: Sequence[ClipFile]) -> tuple[list[Lab
     for line, cells in rows:
         row = {key: _composed(cells[i]) if i < len(cells) else '' for key, i in columns.items()}
         found, split = find(row['file']), _SPLITS.get(row.get('split', '').lower())
+        if is_missing(row.get('subject', '?')):
+            row['subject'] = ''
         if empty := [key for key, cell in row.items() if not cell]:
             cause = f'has no {empty[0]}'
         elif any(cells[max(width, 2) :]):
@@ -131,7 +139,7 @@ def label_by_table(table: ClipFile, files: Sequence[ClipFile]) -> tuple[list[Lab
         elif 'split' in row and not split:
             cause = f'split is {row["split"]!r}; it must be train, val or test'
         else:
-            subject = row['subject'].casefold() if 'subject' in row else None
+            subject = plain_spelling(row['subject']) if 'subject' in row else None
             clip = Labelled(found[0], row['label'], subject, split)
             if clips.setdefault(found[0], clip) != clip:
                 raise InputError(f'{table}, line {line}: {row["file"]!r} is also in an earlier row')
