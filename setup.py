@@ -8,4 +8,5 @@ setup(
         *(f'mmaff_ext.configs{part}' for part in ('', '._base_', '.ablations', '.examples')),
     ],
     package_dir={'mmaff_ext.configs': 'configs'},
+    package_data={'mmaff_ext.visualization': ['*.jinja'], 'mmaff_ext.configs': ['*.yml']},
 )
