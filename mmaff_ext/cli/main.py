@@ -13,10 +13,16 @@ _COMMANDS = {
     'demo': 'do the whole job on a small synthetic set',
     'prepare': 'convert skeleton files for training',
     'run': 'train three streams, test them and fuse',
+    'predict': 'classify clip files',
+    'stream': 'find actions in a live stream or a long recording',
+    'export': 'write a model as one ONNX file',
+    'show': 'animate a clip, with its prediction',
+    'report': "rebuild a run's report.html",
     'fuse': 'fuse the scores that test.py --dump wrote',
     'import': "convert weights from the authors' code or CTR-GCN",
+    'get_flops': "count a config's multiply-adds and parameters",
 }
-_UPSTREAM_TOOLS = ('train', 'test')
+_UPSTREAM_TOOLS = ('train', 'test', 'confusion_matrix', 'publish_model')
 
 
 def _parser(chosen: str | None) -> ArgumentParser:

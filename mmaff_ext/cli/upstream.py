@@ -2,9 +2,11 @@
 
 import runpy
 import sys
-from collections.abc import Sequence
+from argparse import Namespace
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from .. import compat  # noqa: F401  (`mmaff train --help` comes here without it)
 from ..errors import InputError
@@ -14,14 +16,54 @@ from .exits import clean_exit
 TOOLS = Path(import_module('mmaction').__path__[0]) / '.mim' / 'tools'
 
 
+def _check_config_name(args: Namespace) -> None:
+    if Path(args.config).suffix not in ('.py', '.json', '.yaml', '.yml'):
+        raise InputError(f'{args.config}: is not a config file, which comes first')
+
+
+def _train_or_test(main: Any, args: Namespace) -> None:
+    """They only assert that the file names are right."""
+    _check_config_name(args)
+    if (dump := getattr(args, 'dump', None)) and Path(dump).suffix not in ('.pkl', '.pickle'):
+        raise InputError(f"{dump}: a dump's name must end in .pkl")
+    main()
+
+
+def _confusion_matrix(main: Any, args: Namespace) -> None:
+    from .confusion import run_confusion_matrix
+
+    _check_config_name(args)
+    run_confusion_matrix(main, args)
+
+
+def _publish_model(main: Any, args: Namespace) -> None:
+    """It writes over ``out_file`` before it renames that, and does not say the new name."""
+    from ..engine import read_checkpoint
+
+    read_checkpoint(args.in_file)
+    out = Path(args.out_file)
+    if out.exists():
+        raise InputError(f'{out}: exists, and would be lost')
+    out.parent.mkdir(parents=True, exist_ok=True)
+    main()
+    stem = out.name.removesuffix('.pth')
+    written = [path for path in out.parent.iterdir() if path.name.startswith(f'{stem}_')]
+    print(f'wrote {max(written, key=lambda path: path.stat().st_mtime)}')
+
+
+#: Each script's folder, and what runs its ``main``.
+_SCRIPTS: dict[str, tuple[str, Callable[[Any, Namespace], None]]] = {
+    'train.py': ('', _train_or_test),
+    'test.py': ('', _train_or_test),
+    'confusion_matrix.py': ('analysis_tools', _confusion_matrix),
+    'publish_model.py': ('deployment', _publish_model),
+}
+
+
 def run_tool(script: str, arguments: Sequence[str]) -> None:
-    """Run ``train.py`` or ``test.py``, after checking the file names that they only assert."""
+    """Run one of upstream's scripts, such as ``train.py``, with its own arguments."""
+    folder, run = _SCRIPTS[script]
     sys.argv[1:] = arguments
-    tool = runpy.run_path(str(TOOLS / script))
+    tool = runpy.run_path(str(TOOLS / folder / script))
     with clean_exit():
-        args = tool['parse_args']()
-        if Path(args.config).suffix not in ('.py', '.json', '.yaml', '.yml'):
-            raise InputError(f'{args.config}: is not a config file, which comes first')
-        if (dump := getattr(args, 'dump', None)) and Path(dump).suffix not in ('.pkl', '.pickle'):
-            raise InputError(f"{dump}: a dump's name must end in .pkl")
-        tool['main']()
+        run(tool['main'], tool['parse_args']())

@@ -15,4 +15,4 @@ def main(work_dir: str) -> None:
     results = run_demo(work_dir)
     print('Test accuracy after the last epoch, on synthetic data')
     print_accuracies(results)
-    print(f'Data, checkpoints, logs and results.json are in {work_dir}')
+    print(f'Data, checkpoints, logs, results.json and report.html are in {work_dir}')

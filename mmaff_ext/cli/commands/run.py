@@ -3,13 +3,16 @@
 from argparse import Action, ArgumentParser
 from typing import Any
 
+from ..arguments import TRAINED
 from ..tables import print_accuracies
+
+_SHIPPED = 'ntu60_xsub, ntu60_xview (either with _2d), ntu120_xsub, ntu120_xset, utd_mhad, nw_ucla'
 
 
 class _Overrides(Action):
     """MMEngine's ``DictAction``, imported only when it is used."""
 
-    def __call__(self, parser: ArgumentParser, namespace: Any, values: Any, *_: Any) -> None:  # type: ignore[override]
+    def __call__(self, parser: ArgumentParser, namespace: Any, values: Any, *_: Any) -> None:
         from mmengine.config import DictAction
 
         if bare := [value for value in values if '=' not in value]:
@@ -19,13 +22,15 @@ class _Overrides(Action):
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add('benchmark', help='such as ntu60_xsub, or what `mmaff prepare` printed')
+    add('benchmark', help=f'{_SHIPPED}, or a folder that `mmaff prepare folder` wrote')
     add('--ann-file', help="default: the configs'")
     add('--work-dir', help='default: work_dirs/BENCHMARK')
     add('--nproc', type=int, help='processes; default: 2 if there are two GPUs, else 1')
     add('--epochs', type=int, help="scale the schedule to this length; default: the configs'")
     add('--seed', type=int, default=1, help='default: %(default)s')
     add('--batch-size', type=int, help='clips per process. The learning rate follows')
+    add('--init', metavar='MODEL', help=f'start from the weights of {TRAINED}')
+    add('--tensorboard', action='store_true', help="also write TensorBoard's logs")
     add('--cfg-options', nargs='+', action=_Overrides, metavar='KEY=VALUE', help='for all streams')
 
 
@@ -35,3 +40,4 @@ def main(**options: Any) -> None:
     results = run_benchmark(**options)
     print('Test accuracy after the last epoch')
     print_accuracies(results)
+    print('The work directory has results.json and report.html')

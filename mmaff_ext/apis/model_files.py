@@ -1,0 +1,57 @@
+"""What a command's MODEL argument refers to."""
+
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+from ..engine import last_checkpoint
+from ..errors import InputError
+from ..files import StrPath
+
+
+def is_export(model: StrPath) -> bool:
+    return Path(model).suffix.lower() == '.onnx' and not Path(model).is_dir()
+
+
+def read_results(work_dir: Path) -> dict[str, Any]:
+    """``results.json`` of a finished ``mmaff run``; its ``weights`` name the streams."""
+    file = work_dir / 'results.json'
+    if not file.is_file():
+        if (work_dir / 'settings.json').is_file():
+            raise InputError(f'{work_dir}: its run has not finished; run `mmaff run` again')
+        raise InputError(f'{work_dir}: is not a work directory of `mmaff run`')
+    try:
+        results = json.loads(file.read_bytes())
+        weights = results['weights']
+        if not all(name.isidentifier() and 0 <= w < math.inf for name, w in weights.items()):
+            raise ValueError(f'the weights are {weights}')
+        if not any(weights.values()):
+            raise ValueError('no stream has a weight')
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
+        raise InputError(f'{file}: is damaged ({error!r}); `mmaff run` writes it again') from error
+    return results
+
+
+def stream_checkpoint(folder: Path) -> Path:
+    checkpoint = last_checkpoint(folder)
+    if checkpoint is None:
+        raise InputError(f'{folder}: holds no checkpoint')
+    return checkpoint
+
+
+def find_checkpoints(model: StrPath) -> dict[Path, float]:
+    """The checkpoint of each of a model's streams, with its fusion weight.
+
+    Args:
+        model: A checkpoint, or a folder that ``mmaff run``, ``mmaff import`` or ``train.py`` wrote.
+    """
+    path = Path(model)
+    if is_export(path):
+        raise InputError(f'{path}: an export only predicts; give the model that it was made from')
+    if not path.is_dir():
+        return {path: 1.0}
+    if (path / 'results.json').is_file() or (path / 'settings.json').is_file():
+        weights = read_results(path)['weights']
+        return {stream_checkpoint(path / name): weight for name, weight in weights.items()}
+    return {path / 'model.pth' if (path / 'model.pth').is_file() else stream_checkpoint(path): 1.0}

@@ -1,0 +1,64 @@
+"""Opening a trained model, and classifying clip files."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from ..datasets import list_clips, read_clip
+from ..errors import InputError
+from ..files import StrPath
+from .model_files import is_export
+from .onnx_predictor import OnnxPredictor
+from .predictor import BATCH_SIZE, Prediction, Predictor
+from .torch_predictor import TorchPredictor
+
+Outcome = tuple[Path, Prediction | InputError | OSError]
+
+
+def load_predictor(model: StrPath, device: str = 'cpu') -> Predictor:
+    """Open a checkpoint, a work directory, an imported model or an ONNX export.
+
+    Args:
+        device: A PyTorch device, such as ``'cuda'``. An export runs on the CPU.
+    """
+    if not is_export(model):
+        return TorchPredictor(model, device)
+    if device != 'cpu':
+        raise InputError(f"{model}: an export is run on the CPU, so device must be 'cpu'")
+    return OnnxPredictor(model)
+
+
+def _predict_batch(model: Predictor, batch: list[tuple[Path, np.ndarray]]) -> list[Outcome]:
+    try:
+        rows = model.classify([clip for _, clip in batch])
+    except InputError as error:
+        if len(batch) == 1:
+            return [(batch[0][0], InputError(f'{batch[0][0]}: {error}'))]
+        return [outcome for one in batch for outcome in _predict_batch(model, [one])]
+    return [(path, model.describe(row)) for (path, _), row in zip(batch, rows, strict=True)]
+
+
+def predict_files(model: Predictor, paths: Iterable[StrPath]) -> Iterator[Outcome]:
+    """Yield each clip file, also those in folders, with its prediction or with what is wrong.
+
+    Predictions come in the order of the files. An error may come before earlier predictions.
+    """
+    batch = []
+    for given in map(Path, paths):
+        try:
+            files = list_clips(given) if given.is_dir() else [given]
+        except (InputError, OSError) as error:
+            yield given, error
+            continue
+        if not files:
+            yield given, InputError(f'{given}: holds no clip files')
+        for file in files:
+            try:
+                batch.append((file, read_clip(file, model.layout, model.num_person)))
+            except (InputError, OSError) as error:
+                yield file, error
+            if len(batch) == BATCH_SIZE:
+                yield from _predict_batch(model, batch)
+                batch = []
+    yield from _predict_batch(model, batch)

@@ -1,0 +1,13 @@
+"""Arguments that several subcommands take."""
+
+from argparse import ArgumentParser
+
+TRAINED = 'a checkpoint, a work directory, or the folder that `mmaff import` wrote'
+
+
+def add_model(parser: ArgumentParser, name: str = 'model') -> None:
+    parser.add_argument(name, metavar='MODEL', help=f'an ONNX export, {TRAINED}')
+
+
+def add_device(parser: ArgumentParser) -> None:
+    parser.add_argument('--device', default='cpu', help='such as cuda; default: %(default)s')

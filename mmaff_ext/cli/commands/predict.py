@@ -1,0 +1,44 @@
+"""``mmaff predict``."""
+
+import json
+import sys
+from argparse import ArgumentParser
+
+from ...errors import InputError
+from ..arguments import add_device, add_model
+from ..tables import printable
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add_model(parser)
+    add('files', nargs='+', metavar='FILE', help='a clip file, or a folder of them')
+    add('--top-k', type=int, default=1, metavar='K', help='classes to list; default: %(default)s')
+    add('--json', action='store_true', dest='as_json', help='print a line of JSON for each file')
+    add_device(parser)
+
+
+def main(model: str, files: list[str], top_k: int, as_json: bool, device: str) -> None:
+    from ...apis import load_predictor, predict_files
+
+    if top_k < 1:
+        raise InputError(f'--top-k is {top_k}; it must be at least 1')
+    predictor = load_predictor(model, device)
+    failed = False
+    for file, outcome in predict_files(predictor, files):
+        if isinstance(outcome, Exception):
+            print(f'error: {outcome}', file=sys.stderr)
+            failed = True
+            continue
+        top = predictor.top(outcome, top_k)
+        if as_json:
+            rows = [dict(label=label, name=name, score=score) for label, name, score in top]
+            line = json.dumps(
+                {'file': str(file), **rows[0], **({'top': rows} if top_k > 1 else {})}
+            )
+        else:
+            classes = ', '.join(f'{name} {score:.1%}' for _, name, score in top)
+            line = printable(f'{file}: {classes}')
+        print(line, flush=True)
+    if failed:
+        sys.exit(1)

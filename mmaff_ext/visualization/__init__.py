@@ -1,0 +1,1 @@
+"""Pictures of clips, and the report of a run."""
