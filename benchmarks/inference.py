@@ -16,6 +16,7 @@ from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from timeit import repeat
 from typing import Any
 
 import numpy as np
@@ -63,16 +64,16 @@ def write_files(folder: Path, count: int) -> list[Path]:
     return files
 
 
-def compare(title: str, jobs: Mapping[str, Callable[[], object]], repeats: int) -> None:
-    """The jobs take turns. Prints each one's median time, and its share of the plain one's."""
+def compare(title: str, jobs: Mapping[str, Callable[[], object]], turns: int) -> None:
+    """Print each job's median time, and its share of the plain one's.
+
+    Given several turns, a job has three runs to warm up and then five timed ones in each: the
+    other library's threads spin for a while after its turn.
+    """
     times: dict[str, list[float]] = {name: [] for name in jobs}
-    for _ in range(repeats):
+    for _ in range(turns):
         for name, job in jobs.items():
-            if repeats > 1:  # also lets the threads of the job before it go to sleep
-                job()
-            start = time.perf_counter()
-            job()
-            times[name].append(time.perf_counter() - start)
+            times[name] += repeat(job, number=1, repeat=8 if turns > 1 else 1)[-5:]
     print(title)
     for name, seconds in times.items():
         median = statistics.median(seconds)
@@ -109,11 +110,11 @@ def time_one_stream(
     if 'latency' in parts:
         clip = read_clip(files[0], layout)
         ours = {name: partial(model.predict, clip) for name, model in models.items()}
-        compare('One stream, a one-person array', {'plain': partial(plain, [clip]), **ours}, 15)
-    for some, repeats in ((files[:1], 9), (files, 1)) if 'files' in parts else ():
+        compare('One stream, a one-person array', {'plain': partial(plain, [clip]), **ours}, 4)
+    for some, turns in ((files[:1], 3), (files, 1)) if 'files' in parts else ():
         jobs = {name: partial(our_files, model, some) for name, model in models.items()}
         title = f'One stream, {len(some)} file(s)'
-        compare(title, {'plain': partial(plain_files, some), **jobs}, repeats)
+        compare(title, {'plain': partial(plain_files, some), **jobs}, turns)
 
 
 def time_commands(paths: Mapping[str, Path], files: list[Path]) -> None:
@@ -121,7 +122,7 @@ def time_commands(paths: Mapping[str, Path], files: list[Path]) -> None:
         line = [sys.executable, '-m', 'mmaff_ext', *map(str, arguments)]
         return partial(subprocess.run, line, check=True, stdout=subprocess.DEVNULL)
 
-    compare('mmaff --help', {'command': command('--help')}, 5)
+    compare('mmaff --help', {'command': command('--help')}, 2)
     for some in (files[:1], files):
         jobs = {name: command('predict', path, *some) for name, path in paths.items()}
         compare(f'mmaff predict, three streams, {len(some)} file(s), with start-up', jobs, 1)

@@ -11,7 +11,7 @@ from ..card import FORMAT_VERSION
 from ..datasets import Preprocess
 from ..errors import InputError
 from ..files import StrPath, replacing
-from .onnx_predictor import CARDS_KEY, INPUT, OUTPUT, OnnxPredictor, padded, require
+from .onnx_predictor import CARDS_KEY, OnnxPredictor, padded, require
 from .predictor import Predictor
 from .torch_predictor import TorchPredictor, fuse
 
