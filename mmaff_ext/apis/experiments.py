@@ -22,10 +22,6 @@ class Experiment:
     name: str
     configs: dict[str, str]
 
-    @property
-    def weights(self) -> dict[str, float]:
-        return {s: Config.fromfile(path).fusion_weight for s, path in self.configs.items()}
-
 
 def find_experiment(name: StrPath) -> Experiment:
     """One of ``EXPERIMENTS``, or a folder of configs as ``mmaff prepare folder`` writes it."""

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from ..errors import InputError
-from ..skeleton import Layout
+from ..skeleton import LAYOUTS, Layout
 
 MAX_FILE_BYTES = 256 << 20
 MAX_FRAMES = 1_000_000
@@ -58,13 +58,17 @@ def check_text(data: bytes) -> None:
         raise Fault('has NUL bytes: it is damaged, or not UTF-8', data.count(b'\n', 0, at) + 1)
 
 
+def _must_be(channels: str, layout: Layout) -> str:
+    spelling = f', as in {layout.name}:{channels.split()[0]}' if layout.name in LAYOUTS else ''
+    return f"the layout's channels must be {channels}{spelling}"
+
+
 def wrong_channels(found: str | None, count: int, layout: Layout, line: int | None = None) -> Fault:
     """The file has ``count`` channels, which are ``found`` if that is known."""
     known = found or {2: 'xy', 4: 'xyzc'}.get(count)
     return Fault(
         f'has {count} channels{f" ({found})" if found else ""}, but layout {layout.name!r} has '
-        f"{len(layout.channels)} ({layout.channels}); the layout's channels must be "
-        f'{known or "xyz or xyc"}',
+        f'{len(layout.channels)} ({layout.channels}); {_must_be(known or "xyz or xyc", layout)}',
         line,
         known,
     )
@@ -82,11 +86,11 @@ def _absurd(joints: np.ndarray, layout: Layout) -> tuple[np.ndarray, str]:
     last = joints[..., -1]
     if layout.has_confidence:
         cause = f'has no confidence from 0 to {MAX_CONFIDENCE} as its last value'
-        hint = "; if that is z, the layout's channels must be xyz" if layout.dims == 2 else ''
+        hint = f'; if that is z, {_must_be("xyz", layout)}' if layout.dims == 2 else ''
         return (last < 0) | (last > MAX_CONFIDENCE), cause + hint
     if layout.dims == 3 and typical > 50 and not ((last < 0) | (last > MAX_CONFIDENCE)).any():
-        cause = "looks like two pixel coordinates and a confidence; the layout's channels must be"
-        return last > 0, f'{cause} xyc'
+        cause = 'looks like two pixel coordinates and a confidence'
+        return last > 0, f'{cause}; {_must_be("xyc", layout)}'
     return np.zeros(0, bool), ''
 
 

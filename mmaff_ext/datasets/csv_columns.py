@@ -1,6 +1,7 @@
 """Which columns of a CSV clip hold which joint, by their names."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -52,25 +53,40 @@ def _joint_columns(names: Sequence[str]) -> dict[Words, dict[str, int]]:
         words = list(_words(name))
         axes = [word for word in words if word in _AXES]
         if axes:
-            axis = max(axes, key=lambda word: word in 'xyz')
+            axis = max(axes, key=lambda word: (word in 'xyz', len(word)))
             words.remove(axis)
             key = tuple(words), _AXES[axis]
             repeats[key] = repeats.get(key, 0) + 1
             joints.setdefault((key[0], repeats[key]), {})[key[1]] = column
     return {
-        words if count == 1 else (*words, f'#{count}'): channels
+        words if count == 1 else tuple(sorted((*words, str(count)))): channels
         for (words, count), channels in joints.items()
         if 'x' in channels and 'y' in channels
     }
+
+
+def _named_bodies(found: list[Words], wanted: list[Words], line: int) -> list[Words]:
+    """Each full set of the wanted names, such as ``p1_nose`` and so on, then ``p2_nose``."""
+    known, first, kinds, named = set(found), Counter(wanted[0]), set(), []
+    for words in found:
+        prefix = list((Counter(words) - first).elements())
+        if len(prefix) + len(wanted[0]) == len(words) and all(
+            tuple(sorted((*joint, *prefix))) in known for joint in wanted
+        ):
+            named += [tuple(sorted((*joint, *prefix))) for joint in wanted]
+            kinds.add(' '.join(word for word in prefix if not word.isdecimal()))
+    if len(kinds) > 1:
+        cause = f'has all joints several times, marked {sorted(kinds)}'
+        raise Fault(f'{cause}; keep one set, or number them if they are bodies', line)
+    return named
 
 
 def _in_order(found: list[Words], layout: Layout, line: int) -> list[Words]:
     """By name where the layout's names are used, else by number, else as they stand."""
     wanted = [_words(joint) for joint in layout.joints]
     places = {words: place for place, words in enumerate(wanted)}
-    repeated = any(words[-1:] == ('#2',) for words in found)
-    if len(places) == len(wanted) and set(wanted) <= set(found) and not repeated:
-        return wanted
+    if len(places) == len(wanted) and (named := _named_bodies(found, wanted, line)):
+        return named
     if len(found) % len(layout):
         raise Fault(f'has {len(found)} joints, but layout {layout.name!r} has {len(layout)}', line)
     numbered = all(words and words[0].isdecimal() and len(words[0]) < 10 for words in found)

@@ -93,7 +93,8 @@ def _frames(rows: list[Row], columns: Columns, positions: list[int]) -> np.ndarr
     """Each row's frame: its own number, the rank of its time, or its position."""
     column = columns.time if columns.frame is None else columns.frame
     if column is None:
-        if columns.body is not None:
+        ids = {row.cells[columns.body] for row in rows} if columns.body is not None else {''}
+        if len(ids) not in (1, len(rows)):  # one body, or a count of the rows
             raise Fault('has a column of body IDs, but none of frames or times', rows[0].line)
         return np.array(positions)
     cells = [row.cells[column] for row in rows]

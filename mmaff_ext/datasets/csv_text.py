@@ -24,9 +24,10 @@ class Row(NamedTuple):
 def read_rows(text: str, columns: int, delimiters: str = '\t;|, ') -> list[Row]:
     """The lines that are not blank, split by the first delimiter that gives ``columns`` or more."""
     lines = [line for line in islice(io.StringIO(text, newline=None), 1000) if line.strip()][:100]
-    # Most lines must agree, since a title can hold any character.
+    # The median line counts before the longest, since a title can hold any character.
     counts = {d: sorted(line.count(d) for line in lines or ['']) for d in delimiters}
-    enough = [d for d in delimiters if counts[d][len(lines) // 2] >= columns - 1]
+    ranks = (len(lines) // 2, -1)
+    enough = [d for rank in ranks for d in delimiters if counts[d][rank] >= columns - 1]
     delimiter = enough[0] if enough else max(delimiters.strip(' '), key=lambda d: counts[d][-1])
     check_limit(text.count(delimiter), MAX_VALUES, 'cells')
     stream = io.StringIO(text, newline=None)

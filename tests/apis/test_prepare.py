@@ -132,6 +132,15 @@ def test_archives_and_folders_together(tmp_path):
         }
 
 
+def test_an_archive_beside_what_was_unpacked_from_it(tmp_path):
+    names = [f'S001C001P001R001A00{i}.skeleton' for i in (1, 2)]
+    source = write(tmp_path / 'raw', {names[0]: TEXT, 'videos.zip': 'not read'})
+    with zipfile.ZipFile(source / 'nturgbd_skeletons_s001_to_s017.zip', 'w') as archive:
+        for name in names:
+            archive.writestr(name, TEXT)
+    assert prepare_ntu('ntu60', source, tmp_path / 'out.pkl').clips == 2
+
+
 def test_damaged_and_endless_archives(tmp_path):
     path, out = tmp_path / 'a.zip', tmp_path / 'out.pkl'
     with zipfile.ZipFile(path, 'w', zipfile.ZIP_DEFLATED) as archive:

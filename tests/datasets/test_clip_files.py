@@ -133,7 +133,7 @@ def test_the_bodies_that_move_most_are_kept():
         ('joints.npy', saved(np.save, CLIP[:, :, :16]), "16 joints, but layout 'coco17' has 17"),
         ('ragged.json', as_json([CLIP[0, 0], CLIP[0, 1, :16]]), r'16 joints at index \[1\]'),
         ('word.json', as_json([[[1, 'two', 1]] * 17]), "'two'.*not a number"),
-        ('2d.npy', saved(np.save, CLIP[..., :2]), 'channels must be xy$'),
+        ('2d.npy', saved(np.save, CLIP[..., :2]), 'must be xy, as in coco17:xy$'),
         ('3d.npy', saved(np.save, CLIP + 2), 'no confidence.*must be xyz'),
         ('axes.npy', saved(np.save, np.ones((40, 1, 17, 3))), 'bodies come first'),
         ('nobody.npy', saved(np.save, CLIP * 0), 'has no body'),

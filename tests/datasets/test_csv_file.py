@@ -60,6 +60,8 @@ SAME = {
     'two header lines': text(np.repeat(JOINTS, 3), 'xyz' * 17, *ROWS),
     'columns sorted by name': shuffled(np.argsort(NAMES)),
     'camel case': shuffled(range(50, -1, -1), [n.title().replace('_', '') for n in NAMES]),
+    'a prefix, sorted': shuffled(np.argsort(NAMES), [f'pose_{name}' for name in NAMES]),
+    'an id that counts rows': text(['id', *NAMES], *before(range(4))),
     'numbers sorted as text': shuffled(np.argsort(NUMBERED), NUMBERED),
     'a changed id': text(['frame', 'track_id', *NAMES], *before(range(4), [7, 7, 9, 9])),
 }
@@ -77,6 +79,11 @@ def test_undetected_joints(tmp_path, header, cell):
     expected = CLIP[:1].astype(np.float32)
     expected[:, :, [0, -1]] = np.nan
     np.testing.assert_array_equal(read(tmp_path, text(*header, *rows)), expected)
+
+
+def test_one_frame_below_a_long_title(tmp_path):
+    content = 'Lab 2\nTake 1\nWave\n' + text(ROWS[0], delimiter=';').replace('.', ',')
+    np.testing.assert_array_equal(read(tmp_path, content), CLIP[:1, :1].astype(np.float32))
 
 
 def test_several_bodies(tmp_path):
@@ -114,6 +121,8 @@ def with_cell(cell, row=2):
         (text(['1.234', *[987] * 50], delimiter=';'), "line 1: '1.234' may have a decimal"),
         (CLEAN.replace('_z', '_score'), 'line 1: .*channels must be xyc'),
         (CLEAN.replace('root', 'head').replace(',head_x,head_y,head_z', ',a_x,a_y,a_z'), 'order'),
+        (text([*NAMES, *(f'world_{n}' for n in NAMES)], ROWS[0] * 2), "marked .*'world'"),
+        (text(['id', *NAMES], *before('abab')), 'none of frames or times'),
         ('file,label\na.csv,wave\n', 'no row of numbers'),
     ],
     ids=lambda value: value[:30],

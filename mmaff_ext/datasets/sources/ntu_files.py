@@ -19,10 +19,11 @@ _MISSING_LIST = re.compile(r'[^.].*missing_skeletons.*\.txt', re.IGNORECASE)
 def _find(source: Path) -> tuple[list[ClipFile], list[ClipFile]]:
     """The source's clips, and the lists of missing skeletons in or beside it."""
     files = find_files(source, ('.skeleton', '.txt', '.zip'))
-    if not any(file.suffix == '.skeleton' for file in files):
-        for archive in [file for file in files if file.suffix == '.zip' and not file.packed]:
-            files += find_files(str(archive), ('.skeleton',))
     clips = [file for file in files if file.suffix == '.skeleton']
+    unpacked = {file.stem for file in clips}
+    for archive in (file for file in files if file.suffix == '.zip' and not file.packed):
+        if not unpacked or 'skeleton' in archive.stem.lower():  # as in the official names
+            clips += [f for f in find_files(str(archive), ['.skeleton']) if f.stem not in unpacked]
     if not clips:
         raise InputError(f'{source}: holds no .skeleton files')
     parents = {source.absolute().parent, source.resolve().parent}
