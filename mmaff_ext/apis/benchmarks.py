@@ -95,5 +95,5 @@ def run_benchmark(
         write_text(folder / 'results.json', json.dumps(results, indent=2) + '\n')
         for cfg in configs.values():
             record_learned(cfg)
-        write_report(folder)
+        write_report(folder, results)
     return results

@@ -33,7 +33,7 @@ def read_results(work_dir: Path) -> dict[str, Any]:
     return results
 
 
-def stream_checkpoint(folder: Path) -> Path:
+def _stream_checkpoint(folder: Path) -> Path:
     checkpoint = last_checkpoint(folder)
     if checkpoint is None:
         raise InputError(f'{folder}: holds no checkpoint')
@@ -53,5 +53,5 @@ def find_checkpoints(model: StrPath) -> dict[Path, float]:
         return {path: 1.0}
     if (path / 'results.json').is_file() or (path / 'settings.json').is_file():
         weights = read_results(path)['weights']
-        return {stream_checkpoint(path / name): weight for name, weight in weights.items()}
-    return {path / 'model.pth' if (path / 'model.pth').is_file() else stream_checkpoint(path): 1.0}
+        return {_stream_checkpoint(path / name): weight for name, weight in weights.items()}
+    return {path / 'model.pth' if (path / 'model.pth').is_file() else _stream_checkpoint(path): 1.0}

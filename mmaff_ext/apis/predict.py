@@ -29,6 +29,14 @@ def load_predictor(model: StrPath, device: str = 'cpu') -> Predictor:
     return OnnxPredictor(model)
 
 
+def _clips_in(folder: Path) -> list[Path]:
+    """A folder for ``mmaff prepare`` may also hold its table of labels and its layout."""
+    files = [f for f in list_clips(folder) if f.name.lower() not in ('labels.csv', 'layout.json')]
+    if not files:
+        raise InputError(f'{folder}: holds no clip files')
+    return files
+
+
 def _predict_batch(model: Predictor, batch: list[tuple[Path, np.ndarray]]) -> list[Outcome]:
     try:
         rows = model.classify([clip for _, clip in batch])
@@ -47,12 +55,10 @@ def predict_files(model: Predictor, paths: Iterable[StrPath]) -> Iterator[Outcom
     batch = []
     for given in map(Path, paths):
         try:
-            files = list_clips(given) if given.is_dir() else [given]
+            files = _clips_in(given) if given.is_dir() else [given]
         except (InputError, OSError) as error:
             yield given, error
             continue
-        if not files:
-            yield given, InputError(f'{given}: holds no clip files')
         for file in files:
             try:
                 batch.append((file, read_clip(file, model.layout, model.num_person)))

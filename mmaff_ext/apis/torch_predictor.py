@@ -48,6 +48,9 @@ class TorchPredictor(Predictor):
         cards, recognizers, self.pipelines = zip(*map(load_model, found), strict=True)
         weighted = zip(cards, self.weights, strict=True)
         super().__init__([replace(card, fusion_weight=weight) for card, weight in weighted], model)
+        graph = cards[0].model['backbone'].get('graph_cfg', {}).get('layout', 'nturgb+d')
+        if graph != 'nturgb+d':  # its pipeline also wants the image's size, and scores apart
+            raise InputError(f"{model}: has MMAction2's 2D pipeline; use `inference_recognizer`")
         blank = np.ones((1, 2, len(self.layout), len(self.layout.channels)), np.float32)
         self.networks = []
         for recognizer, pipeline in zip(recognizers, self.pipelines, strict=True):

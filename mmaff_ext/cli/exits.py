@@ -1,5 +1,6 @@
 """How every entry point ends."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,9 @@ def clean_exit() -> Iterator[None]:
     """Turn bad input into one message and a non-zero exit, with no traceback."""
     try:
         yield
+    except BrokenPipeError:  # as after `| head`; Python would fail again on its last flush
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
     except (InputError, OSError) as error:
         sys.exit(f'error: {error}')
     except KeyboardInterrupt:

@@ -5,6 +5,7 @@ import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
 from importlib import import_module
+from io import TextIOWrapper
 
 from .. import __version__
 from .exits import clean_exit
@@ -49,6 +50,8 @@ def main(argv: Sequence[str] | None = None) -> None:
 
         run_tool(f'{chosen}.py', argv[1:])
         return
+    if isinstance(sys.stdout, TextIOWrapper):  # names may be outside the terminal's encoding
+        sys.stdout.reconfigure(errors='backslashreplace')
     options = vars(_parser(chosen).parse_args(argv))
     with clean_exit():
         options.pop('function')(**options)

@@ -32,7 +32,8 @@ class Learned:
 
 def _typical_pose(clips: Sequence[np.ndarray], layout: Layout) -> np.ndarray:
     """The median of the first actors' poses from the front, each centred and of height 1."""
-    poses = np.concatenate([clip[0, :: clip.shape[1] // 8 + 1] for clip in clips])
+    layout = layout.with_channels(layout.channels[: layout.dims])  # confidences may be kept apart
+    poses = np.concatenate([clip[0, :: clip.shape[1] // 8 + 1, :, : layout.dims] for clip in clips])
     points = np.ma.masked_invalid(upright(poses, layout)[..., :2])
     points -= np.ma.median(points, axis=1, keepdims=True)
     points /= np.ma.ptp(points, axis=1).max(axis=1)[:, None, None]
@@ -43,13 +44,17 @@ def summarize_blocks(
     blocks: Sequence[BlockView], clips: Sequence[np.ndarray], body: Layout, stream: Layout
 ) -> Learned:
     """Summarise ``blocks`` of a ``stream`` layout, seen on raw ``clips`` of a ``body`` layout."""
-    in_body = body.limb_joints if list(stream.joints) == list(body.limb_tree) else slice(None)
+    if clips[0].shape[2] == len(body) and set(stream.joints) <= set(body.joints):
+        pose = _typical_pose(clips, body)[[body.index(joint) for joint in stream.joints]]
+    else:  # a user's transform has changed the joints, so they are put on a circle
+        angles = np.linspace(0, 2 * np.pi, len(stream), endpoint=False)
+        pose = np.stack([np.sin(angles), np.cos(angles)], axis=1)
     gates = [block.gate for block in blocks if block.gate is not None]
     return Learned(
         len(clips),
         list(stream.joints),
         stream.parents.tolist(),
-        _typical_pose(clips, body)[in_body].round(3).tolist(),
+        pose.round(3).tolist(),
         [block.topology.sum(axis=0, dtype=float).round(5).tolist() for block in blocks],
         [[float(x) for x in (np.quantile(m, 0.05), m.mean(), np.quantile(m, 0.95))] for m in gates],
     )

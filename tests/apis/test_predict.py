@@ -61,6 +61,7 @@ def test_bad_files_are_reported_and_the_rest_go_on(capsys, tmp_path, clips, work
     good = sorted(clips.iterdir())[0]
     (tmp_path / 'cut.skeleton').write_bytes(good.read_bytes()[:5000])
     (tmp_path / 'empty').mkdir()
+    (tmp_path / 'empty' / 'labels.csv').write_text('file,label')
     np.save(tmp_path / 'joints.npy', clip[:, :, :17])
     np.save(tmp_path / 'good\x1b[2J.npy', clip)
     bad = [tmp_path / name for name in ('cut.skeleton', 'absent.npy', 'empty', 'joints.npy')]
@@ -68,6 +69,7 @@ def test_bad_files_are_reported_and_the_rest_go_on(capsys, tmp_path, clips, work
         main(['predict', *map(str, [work_dir, good, *bad, tmp_path / 'good\x1b[2J.npy'])])
     out, err = capsys.readouterr()
     assert len(out.splitlines()) == 2 and out.startswith(f'{good}: ') and 'good\\x1b[2J' in out
+    assert 'holds no clip files' in err
     assert all(str(path) in line for path, line in zip(bad, err.splitlines(), strict=True))
 
 

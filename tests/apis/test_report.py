@@ -1,14 +1,19 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
+import torch
+from mmaction.registry import MODELS, TRANSFORMS
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from mmaff_ext import InputError
 from mmaff_ext.apis import write_report
+from mmaff_ext.apis.report import record_learned
 from mmaff_ext.cli.main import main
 from mmaff_ext.visualization.logs import read_curves
 
+from ..helpers import TINY, load_config, write_annotations
 from ..visualization.test_report import Page
 from .conftest import NAMES
 
@@ -43,3 +48,26 @@ def test_curves_end_at_the_result_and_tensorboard_has_them(work_dir, stream):
     (events,) = (work_dir / stream).glob('*/vis_data/events.out.tfevents.*')
     logged = EventAccumulator(str(events)).Reload().Scalars('acc/top1')
     assert [point.value for point in logged[:2]] == pytest.approx([value for _, value in top1])
+
+
+@TRANSFORMS.register_module(force=True)
+class Halve:
+    def __call__(self, sample):
+        return {**sample, 'keypoint': sample['keypoint'] / 2}
+
+
+def test_a_run_with_a_users_own_transform_on_2d_clips_is_reported(tmp_path):
+    def to_2d(clips):
+        for clip in clips:
+            clip['keypoint'] = abs(clip['keypoint'][:, :, :17, :2]) * 50
+            clip['keypoint_score'] = np.ones(clip['keypoint'].shape[:3], np.float16)
+
+    ann_file = write_annotations(tmp_path / 'clips.pkl', edit=to_2d)
+    cfg = load_config('mmaff_ntu60_xsub_2d_limb', **TINY, work_dir=str(tmp_path))
+    cfg.test_dataloader.dataset.ann_file = ann_file
+    cfg.test_dataloader.dataset.pipeline.insert(0, dict(type='Halve'))
+    torch.save(MODELS.build(cfg.model).state_dict(), tmp_path / 'epoch_1.pth')
+    record_learned(cfg)
+    learned = json.loads((tmp_path / 'learned.json').read_text())
+    assert np.shape(learned['topologies']) == (2, 12, 12) and learned['clips'] == 7
+    assert np.isfinite(learned['pose']).all() and np.ptp(learned['pose']) > 0

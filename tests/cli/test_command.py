@@ -13,7 +13,7 @@ from ..helpers import cfg_options, run, write_dump
 def test_prepare_then_run_in_two_processes(tmp_path, capsys):
     write_synthetic_set(tmp_path / 'raw')
     main(['prepare', 'ntu60', str(tmp_path / 'raw'), '--out', str(tmp_path / 'a.pkl')])
-    assert 'xsub_train: 48\n  xsub_val: 36' in capsys.readouterr().out
+    assert 'xsub_train 48, xsub_val 36' in capsys.readouterr().out
     options = ['--ann-file', 'a.pkl', '--nproc', 2, '--epochs', 1, *cfg_options()]
     table = run('mmaff', 'run', 'ntu60_xsub', *options, cwd=tmp_path).stdout.splitlines()
     results = json.loads((tmp_path / 'work_dirs' / 'ntu60_xsub' / 'results.json').read_text())

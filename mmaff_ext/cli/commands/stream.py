@@ -59,12 +59,13 @@ def main(model: str, recording: str, live: bool, device: str, **options: Any) ->
     def take(frame: Any, place: str) -> None:
         """A bad frame counts as an empty one, so that later frames keep their numbers."""
         nonlocal failed
+        taken = stream.frames
         try:
             _print(stream.update(parse_frame(frame) if isinstance(frame, bytes) else frame))
         except InputError as error:
             print(f'error: {place}: {error}', file=sys.stderr)
             failed = True
-            _print(stream.update({}))
+            _print(stream.update({}) if stream.frames == taken else [])
         if live and stream.frames % stream.step == 0:
             _print(stream.ongoing, ongoing=True)
 
