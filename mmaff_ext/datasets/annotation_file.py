@@ -60,6 +60,13 @@ def annotation(name: str, label: int, keypoint: np.ndarray, layout: Layout) -> d
     return entry
 
 
+def joints_of(entry: Mapping[str, Any], layout: Layout) -> np.ndarray:
+    """An entry's (M, T, V, C) joints, with any confidences as the layout's last channel."""
+    if not layout.has_confidence or 'keypoint_score' not in entry:
+        return entry['keypoint']
+    return np.concatenate([entry['keypoint'], np.asarray(entry['keypoint_score'])[..., None]], -1)
+
+
 class _StreamedList:
     """Pickles as a plain list, taking its items as it goes."""
 

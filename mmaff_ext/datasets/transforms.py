@@ -14,6 +14,7 @@ from mmcv.transforms import BaseTransform
 from ..errors import InputError, check_choice
 from ..skeleton import STREAMS, LayoutSpec, get_layout, steps, to_stream
 from ..skeleton.arrays import Array
+from .annotation_file import joints_of
 
 SECOND_SLOT_FILLS = ('zeros', 'copy')
 
@@ -46,10 +47,9 @@ class LayoutTransform(KeypointTransform):
         self.layout = get_layout(layout)
 
     def transform(self, results: dict) -> dict:
-        if self.layout.has_confidence and 'keypoint_score' in results:  # MMAction2 keeps it apart
-            results = dict(results)
-            score = np.asarray(results.pop('keypoint_score'))[..., None]
-            results['keypoint'] = np.concatenate([results['keypoint'], score], axis=-1)
+        if 'keypoint_score' in results:
+            results = {**results, 'keypoint': joints_of(results, self.layout)}
+            del results['keypoint_score']
         return super().transform(results)
 
     def check(self, shape: tuple[int, ...]) -> None:
