@@ -4,6 +4,7 @@
 
 The network is tiny and the clips synthetic. A third of the kills come at any moment, start-up
 included; a third within an epoch or two of a new checkpoint; a third while one is being written.
+A run that comes to its end is compared, and another is begun.
 """
 
 import json
@@ -25,6 +26,7 @@ import torch
 from mmaff_ext.engine import last_checkpoint, read_checkpoint
 
 STREAMS = ('joint', 'bone', 'limb')
+EPOCHS = 5
 OPTIONS = {
     'model.backbone.widths': '[8,16]',
     'model.cls_head.in_channels': 16,
@@ -45,12 +47,12 @@ def write_clips(path: Path) -> None:
     path.write_bytes(pickle.dumps({'split': split, 'annotations': clips}))
 
 
-def start(folder: Path, epochs: int, nproc: int, workers: int) -> subprocess.Popen:
+def start(folder: Path, nproc: int, workers: int) -> subprocess.Popen:
     options = {**OPTIONS, 'train_dataloader.num_workers': workers}
     command = [
         *(sys.executable, '-m', 'mmaff_ext', 'run', 'ntu60_xsub', '--batch-size=4'),
         *(f'--ann-file={folder.parent / "clips.pkl"}', f'--work-dir={folder}'),
-        *(f'--epochs={epochs}', f'--nproc={nproc}'),
+        *(f'--epochs={EPOCHS}', f'--nproc={nproc}'),
         *('--cfg-options', *(f'{key}={value}' for key, value in options.items())),
     ]
     with (folder.parent / 'output.txt').open('w') as log:
@@ -76,42 +78,52 @@ def wait_for_new(job: subprocess.Popen, files: Callable[[], set[Path]]) -> None:
         time.sleep(0.0002)
 
 
-def soak(root: Path, kills: int, nproc: int, rng: random.Random) -> dict:
-    whole, killed, epochs = root / 'whole', root / 'killed', max(kills * 2 // 3, 2)
-    write_clips(root / 'clips.pkl')
-    finish(start(whole, epochs, nproc, workers=0), whole, 0)
-    done = in_write = 0
-    for kill in range(kills):
-        job = start(killed, epochs, nproc, workers=rng.randrange(3))
-        if kill % 3 == 0:
-            time.sleep(rng.uniform(0, 8))
-        elif kill % 3 == 1:
-            wait_for_new(job, lambda: set(killed.glob('*/epoch_*.pth')))
-            time.sleep(rng.uniform(0, 2))
-        else:
-            wait_for_new(job, lambda: set(killed.glob('*/.partial-*.pth')))
-        if job.poll() is None:  # the command alone, or with its loader workers
-            rng.choice((os.kill, os.killpg))(job.pid, signal.SIGKILL)
-        finish(job, killed, -signal.SIGKILL)
-        time.sleep(1)  # for processes that outlive it by a moment
-        in_write += kill % 3 == 2 and any(killed.glob('*/.partial-*.pth'))
-        before, done = done, saved_epochs(killed)
-        print(f'kill {kill + 1}: {done} of {3 * epochs} epochs are saved', file=sys.stderr)
-        if done < before:
-            sys.exit('a saved epoch was lost')
-    finish(start(killed, epochs, nproc, workers=1), killed, 0)
+def kill_once(folder: Path, nproc: int, moment: int, rng: random.Random) -> bool:
+    """Start the command and kill it. False if it came to its end first."""
+    job = start(folder, nproc, workers=rng.randrange(3))
+    if moment == 0:
+        time.sleep(rng.uniform(0, 10))
+    elif moment == 1:
+        wait_for_new(job, lambda: set(folder.glob('*/epoch_*.pth')))
+        time.sleep(rng.uniform(0, 2))
+    else:
+        wait_for_new(job, lambda: set(folder.glob('*/.partial-*.pth')))
+    if job.poll() is None:  # the command alone, or with its loader workers
+        rng.choice((os.kill, os.killpg))(job.pid, signal.SIGKILL)
+    if job.wait() == 0:
+        return False
+    finish(job, folder, -signal.SIGKILL)
+    time.sleep(1)  # for processes that outlive it by a moment
+    return True
+
+
+def compare(whole: Path, killed: Path) -> None:
     for stream in STREAMS:
-        a, b = (read_checkpoint(f / stream / f'epoch_{epochs}.pth') for f in (whole, killed))
+        a, b = (read_checkpoint(f / stream / f'epoch_{EPOCHS}.pth') for f in (whole, killed))
         torch.testing.assert_close(a.weights, b.weights, rtol=0, atol=0)
     if (whole / 'results.json').read_bytes() != (killed / 'results.json').read_bytes():
         sys.exit('the results differ')
-    return {
-        'kills': kills,
-        'inside_a_checkpoint_write': in_write,
-        'epochs_saved_at_the_last_kill': f'{done} of {3 * epochs}',
-        'checkpoints_left': len(list(killed.glob('*/*.pth'))),
-        'weights_and_results': 'identical',
-    }
+    if len(list(killed.glob('*/*.pth'))) > 4 * len(STREAMS) or any(killed.rglob('.partial-*')):
+        sys.exit('files were left behind')
+
+
+def soak(root: Path, kills: int, nproc: int, rng: random.Random) -> dict[str, int]:
+    write_clips(root / 'clips.pkl')
+    whole = root / 'whole'
+    finish(start(whole, nproc, workers=0), whole, 0)
+    made = in_write = runs = 0
+    while made < kills:
+        killed, done = root / f'killed{runs}', 0
+        while made < kills and kill_once(killed, nproc, made % 3, rng):
+            in_write += made % 3 == 2 and any(killed.glob('*/.partial-*.pth'))
+            made, before, done = made + 1, done, saved_epochs(killed)
+            print(f'kill {made}: {done} of {3 * EPOCHS} epochs are saved', file=sys.stderr)
+            if done < before:
+                sys.exit('a saved epoch was lost')
+        finish(start(killed, nproc, workers=1), killed, 0)
+        compare(whole, killed)
+        runs += 1
+    return {'kills': made, 'inside_a_checkpoint_write': in_write, 'runs_ended_identically': runs}
 
 
 def main() -> None:

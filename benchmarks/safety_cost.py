@@ -47,7 +47,7 @@ def trained_runner(folder: Path) -> Runner:
     (folder / 'clips.pkl').write_bytes(pickle.dumps({'split': split, 'annotations': clips}))
     cfg = Config.fromfile(config_path('mmaff_ntu60_xsub_joint'))
     cfg.update(ann_file=str(folder / 'clips.pkl'), work_dir=str(folder), log_level='ERROR')
-    cfg.update(val_cfg=None, val_dataloader=None, val_evaluator=None)
+    cfg.update(val_cfg=None, val_dataloader=None, val_evaluator=None, param_scheduler=None)
     cfg.train_dataloader.update(batch_size=BATCH, num_workers=0)
     cfg.train_cfg.max_epochs = 0  # everything is built, and the steps are left to the caller
     runner = RUNNERS.build(cfg)

@@ -9,7 +9,7 @@ from typing import Any
 
 from mmengine.config import Config
 
-from ..datasets.dataset import require_annotation_file
+from ..datasets.annotation_file import require_annotation_file
 from ..engine.runner import dataset_configs
 from ..errors import InputError
 from ..files import locking, write_text

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import warnings
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,9 @@ from torch.utils.data import DataLoader
 from ..files import replacing
 
 _RUNNERS_MADE = count()
+# Every distributed process warns of what MMEngine itself has chosen.
+warnings.filterwarnings('ignore', message='Setting (OMP|MKL)_NUM_THREADS', module='mmengine')
+warnings.filterwarnings('ignore', message='`broadcast_buffers` is deprecated', module='mmengine')
 
 
 def _raise_os_error(record: logging.LogRecord) -> None:
