@@ -33,11 +33,14 @@ class _Draw(int):
 
 @DATA_SAMPLERS.register_module()
 class SeededSampler:
-    """Another sampler's indices, each marked with its place."""
+    """Another sampler's indices, with every ``stride``-th marked with its place."""
 
-    def __init__(self, sampler: dict, dataset: 'SeededDataset', seed: int | None) -> None:
+    def __init__(
+        self, sampler: dict, dataset: 'SeededDataset', seed: int | None, stride: int
+    ) -> None:
         defaults = {'dataset': dataset, 'seed': seed}
         self.sampler = DATA_SAMPLERS.build(sampler, default_args=defaults)
+        self.stride = stride
         self.seed = self.rank = self.epoch = 0
 
     def set_seed(self, seed: int, rank: int) -> None:
@@ -54,9 +57,10 @@ class SeededSampler:
 
     def __iter__(self) -> Iterator[int]:
         for position, index in enumerate(self.sampler):
-            draw = _Draw(index)
-            draw.place = (_DATA, self.seed, self.rank, self.epoch, position)
-            yield draw
+            if position % self.stride == 0:
+                index = _Draw(index)
+                index.place = (_DATA, self.seed, self.rank, self.epoch, position)
+            yield index
 
 
 @DATASETS.register_module()
@@ -84,10 +88,16 @@ class SeededDataset:
 
 def seeded(loader: dict) -> dict:
     """A training loader's config, with its data set and sampler wrapped."""
+    # Only a batch's first index is looked at, and a batch sampler may put any there.
+    stride = 1 if loader.get('batch_sampler') else loader.get('batch_size', 1)
     return {
         **loader,
         'dataset': {'type': 'mmaction.SeededDataset', 'dataset': loader['dataset']},
-        'sampler': {'type': 'mmaction.SeededSampler', 'sampler': loader['sampler']},
+        'sampler': {
+            'type': 'mmaction.SeededSampler',
+            'sampler': loader['sampler'],
+            'stride': stride,
+        },
     }
 
 
