@@ -1,6 +1,5 @@
 """File formats, actor selection, splits, the data set and its transforms."""
 
-from .annotation_file import joints_of
 from .clip_files import as_clip, list_clips, read_clip, read_recording
 from .dataset import SkeletonDataset
 from .preprocess import Preprocess
@@ -27,7 +26,6 @@ __all__ = [
     'SkeletonStream',
     'as_clip',
     'beside_config',
-    'joints_of',
     'list_clips',
     'read_clip',
     'read_recording',

@@ -61,6 +61,11 @@ def scale_to_bones(x: Array, layout: Layout) -> Array:
     """Make the clip's mean bone length 1, whatever its units. A body's absent frames are NaN."""
     x = mark_missing(where(is_present(x)[..., None, None], x, math.nan), layout)
     coordinates = constant(layout.coordinates, x)
+    if layout.channels == 'xyz':
+        # Depth sensors put a lost joint at the origin. One that is always there is the origin.
+        size = abs(x).sum(-1)
+        lost = (size == 0) & (size > 0).any(-2)[..., None, :]
+        x = where(lost[..., None], math.nan, x)
     bones = (x - take_joints(x, layout.parents)) * coordinates
     lengths = (bones * bones).sum(-1) ** 0.5
     seen = lengths > 0

@@ -92,6 +92,13 @@ def test_every_way_to_say_missing_is_the_same(stream):
         np.testing.assert_array_equal(preprocess(np.where(np.isnan(x), filler, x)), expected)
 
 
+def test_a_3d_joint_at_the_origin_is_lost_unless_it_is_always_there():
+    preprocess, x = Preprocess(pipeline(ANY, 'utd20', 'bone')), clip('utd20')
+    np.testing.assert_array_equal(preprocess(np.nan_to_num(x)), preprocess(x))
+    x = clip('utd20', missing=0)
+    np.testing.assert_allclose(preprocess(x - x[:, :, 3:4]), preprocess(x), atol=1e-5)
+
+
 def test_a_joint_that_is_never_seen_is_zero_and_so_are_its_bones():
     x = clip('coco17', missing=0)
     x[:, :, 7] = np.nan  # the left elbow; the wrist is 9
