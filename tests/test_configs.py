@@ -76,6 +76,22 @@ def test_other_skeletons_reach_their_network(name, bodies, joints, classes, stre
         model.backbone.check_input(inputs.shape[1:])
 
 
+def test_mmaction2s_2d_annotations_train(tmp_path):
+    def to_2d(clips):
+        for clip in clips:
+            shape = (*clip['keypoint'].shape[:2], 17)
+            pixels = np.random.uniform(0, 1920, (*shape, 2)).astype(np.float16)
+            score = np.random.rand(*shape).astype(np.float16)
+            pixels[1:, :9] = score[1:, :9] = 0
+            clip.update(keypoint=pixels, keypoint_score=score, img_shape=(1080, 1920))
+
+    ann_file = write_annotations(tmp_path / 'ntu60_2d.pkl', edit=to_2d)
+    runner = build_runner(tmp_path, 'mmaff_ntu60_xsub_2d_bone', ann_file=ann_file)
+    norm = runner.train().backbone.input_norm
+    x, y, confidence = norm.running_mean.view(2, 17, 3)[0].T
+    assert 0.4 < confidence.mean() < 0.6 and max(x.abs().max(), y.abs().max()) < 0.3
+
+
 class Recorder(Hook):
     def __init__(self):
         self.rates, self.clips = defaultdict(set), defaultdict(Counter)
