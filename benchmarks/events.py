@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from mmaff_ext.apis import ActionStream, Predictor, load_predictor
+from mmaff_ext.apis import ActionStream, load_predictor
 from mmaff_ext.datasets import SkeletonDataset
 from mmaff_ext.progress import track
 
@@ -32,9 +32,9 @@ def without_leaps(clips: Sequence[np.ndarray]) -> list[np.ndarray]:
     return moved
 
 
-def score(model: Predictor, clips: Sequence[np.ndarray], labels: Sequence[int]) -> str:
+def score(stream: ActionStream, clips: Sequence[np.ndarray], labels: Sequence[int]) -> str:
     """An event is right if it has a clip's class, and over half of their union is shared."""
-    stream, frames = ActionStream(model), np.concatenate(clips)
+    frames = np.concatenate(clips)
     events = [e for pose in track(frames, 'frames', len(frames)) for e in stream.update({0: pose})]
     events += stream.close()
     lengths = [len(clip) for clip in clips]
@@ -62,6 +62,7 @@ def main() -> None:
     parser.add_argument('model')
     parser.add_argument('ann_file')
     parser.add_argument('--split', default='xsub_val')
+    parser.add_argument('--threshold', type=float, default=0.5)
     args = parser.parse_args()
 
     model = load_predictor(args.model)
@@ -72,8 +73,9 @@ def main() -> None:
     clips, labels = [s['keypoint'][0] for s in samples], [s['label'] for s in samples]
     right = model.probabilities(clips).argmax(axis=1) == labels
     print(f'{len(clips)} clips, one at a time: top-1 {right.mean():.1%}')
-    print(f'joined as they are: {score(model, clips, labels)}')
-    print(f'joined without leaps: {score(model, without_leaps(clips), labels)}')
+    for name, joined in (('as they are', clips), ('without leaps', without_leaps(clips))):
+        stream = ActionStream(model, threshold=args.threshold)
+        print(f'joined {name}: {score(stream, joined, labels)}')
 
 
 if __name__ == '__main__':

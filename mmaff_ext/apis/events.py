@@ -78,9 +78,10 @@ class EventTracker:
         now = round(sum(moment for moment, _ in self._recent) / len(self._recent))
         smoothed = sum(scores for _, scores in self._recent) / np.float64(len(self._recent))
         score = float(smoothed.max())
-        label = int(smoothed.argmax()) if score >= self.threshold else None
+        leader, run = int(smoothed.argmax()), self._latest
+        needed = self.threshold / 2 if leader == run.label else self.threshold
+        label = leader if score >= needed else None
 
-        run = self._latest
         if label != run.label:
             change = run.end = run.start if first else (run.end + now) // 2
             run = self._open if self._open and self._open.label == label else _Run(label, change)

@@ -7,11 +7,13 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import torch
 from mmaction.registry import DATASETS, MODELS
 from mmengine.config import Config
+from mmengine.logging import MMLogger
 from mmengine.registry import DefaultScope
 
 from ..card import Card, innermost_dataset
@@ -40,7 +42,8 @@ def record_learned(cfg: Config) -> None:
         return
     card, recognizer = Card.from_config(cfg), MODELS.build(cfg.model).eval()
     read_checkpoint(checkpoint).load_into(recognizer, card)
-    dataset = DATASETS.build(innermost_dataset(cfg.test_dataloader))
+    with patch.object(MMLogger.get_current_instance(), 'disabled', True):  # it prints a count
+        dataset = DATASETS.build(innermost_dataset(cfg.test_dataloader))
     chosen = np.random.default_rng(0).permutation(len(dataset))[:_SAMPLE_CLIPS].tolist()
     blocks = inspect_blocks(recognizer, torch.cat([dataset[i]['inputs'] for i in chosen]))
     clips = [dataset.get_data_info(i)['keypoint'] for i in chosen]

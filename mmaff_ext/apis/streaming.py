@@ -1,7 +1,7 @@
 """Recognising actions in a live stream of tracked people."""
 
 from collections import deque
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +16,8 @@ from .events import Event, EventTracker
 from .predictor import Predictor
 
 MAX_PEOPLE = 256
+#: In body heights a frame: how far someone may get while they are not seen.
+_RUNNING = 0.1
 
 
 @dataclass(eq=False)
@@ -45,6 +47,11 @@ def _as_pose(joints: ArrayLike, layout: Layout) -> np.ndarray:
     return checked_values(pose, layout)
 
 
+def _heights(points: np.ndarray) -> np.ndarray:
+    """The largest extent, along any axis, of each of (T, V, D) bodies."""
+    return (np.fmax.reduce(points, axis=1) - np.fmin.reduce(points, axis=1)).max(axis=1)
+
+
 class ActionStream:
     """Takes one frame of tracked people at a time, and returns events as they end.
 
@@ -55,9 +62,11 @@ class ActionStream:
         window: Frames classified at once; by default those of a typical training clip.
         step: Frames from one window to the next.
         smoothing: The number of windows whose probabilities are averaged.
-        threshold: The smoothed probability that a class needs.
+        threshold: The smoothed probability that a class needs; it then keeps the lead with half.
         min_frames: The shortest event, and the shortest break in one; by default ``window / 4``.
         patience: How long a person may be missing before they have left.
+        max_leap: A body that moves more of its own heights than this in one frame is someone
+            else, as after a cut or a tracker's mix-up, and starts afresh.
         pair_within: People this close, in body heights, are classified together. By default 1
             if the model was trained on clips with two people, else 0, which is never.
     """
@@ -72,6 +81,7 @@ class ActionStream:
         threshold: float = 0.5,
         min_frames: int | None = None,
         patience: int = 15,
+        max_leap: float = 0.5,
         pair_within: float | None = None,
     ) -> None:
         window = model.clip_frames if window is None else window
@@ -84,6 +94,7 @@ class ActionStream:
             ('threshold', threshold, 0, 1),
             ('min_frames', min_frames, 1, 100_000),
             ('patience', patience, 0, 100_000),
+            ('max_leap', max_leap, 0, np.inf),
             ('pair_within', pair_within, 0, np.inf if model.num_person > 1 else 0),
         ):
             if not low <= value <= high:
@@ -91,7 +102,7 @@ class ActionStream:
         self.model = model
         self.window, self.step, self.patience = window, step, patience
         self.smoothing, self.threshold, self.min_frames = smoothing, threshold, min_frames
-        self.pair_within = pair_within
+        self.max_leap, self.pair_within = max_leap, pair_within
         #: The number of frames taken so far.
         self.frames = 0
         self._people: dict[Hashable, _Person] = {}
@@ -109,12 +120,13 @@ class ActionStream:
         poses = self._checked(people)
         now = self.frames
         self.frames += 1
+        events = self._leave([key for key, pose in poses.items() if self._leaps(key, pose, now)])
         for key, pose in poses.items():
             if key not in self._people:
                 self._people[key] = self._newcomer(key, now)
             self._people[key].poses.append((now, pose))
         gone = [key for key, person in self._people.items() if now - person.seen > self.patience]
-        events = self._leave(gone)
+        events += self._leave(gone)
         if self.frames % self.step == 0:
             events += self._classify(
                 [person for person in self._people.values() if len(person.poses) == self.window]
@@ -139,6 +151,21 @@ class ActionStream:
             if is_present(mark_missing(pose, self.model.layout)):  # a lost one may be zeros
                 poses[key] = pose
         return poses
+
+    def _points(self, poses: Sequence[np.ndarray]) -> np.ndarray:
+        """(T, V, 2 or 3) coordinates, NaN where a joint is missing."""
+        return mark_missing(np.stack(poses), self.model.layout)[..., : self.model.layout.dims]
+
+    def _leaps(self, key: Hashable, pose: np.ndarray, now: int) -> bool:
+        """One leap in a window would outweigh all the movement in it."""
+        if key not in self._people:
+            return False
+        then, earlier = self._people[key].poses[-1]
+        points = self._points([earlier, pose])
+        moves = np.linalg.norm(points[1] - points[0], axis=1)
+        moves = moves[~np.isnan(moves)]
+        allowed = (self.max_leap + _RUNNING * (now - then - 1)) * float(_heights(points).max())
+        return allowed > 0 and 2 * np.count_nonzero(moves > allowed) > len(moves)
 
     def _newcomer(self, key: Hashable, now: int) -> _Person:
         events = EventTracker(
@@ -181,14 +208,13 @@ class ActionStream:
         others = [other for other in self._people.values() if other is not person]
         if not (self.pair_within and others):
             return (person,)
-        layout = self.model.layout
 
         def points(someone: _Person) -> tuple[list[int], np.ndarray]:
             frames, poses = zip(*someone.poses, strict=True)
-            return list(frames), mark_missing(np.stack(poses), layout)[..., : layout.dims]
+            return list(frames), self._points(poses)
 
         my_frames, mine = points(person)
-        height = np.median((np.nanmax(mine, axis=1) - np.nanmin(mine, axis=1)).max(axis=1))
+        height = np.median(_heights(mine))
 
         def distance(other: _Person) -> float:
             their_frames, theirs = points(other)

@@ -68,6 +68,19 @@ def test_doubt_and_glimpses_make_no_event():
     assert events_of(doing((0, 10), (None, 30))) == [(1, 'a', 0, 10)]
 
 
+def test_a_class_needs_the_threshold_to_lead_and_half_of_it_to_stay():
+    unsure = [{1: pose(label)} for label in (0, 0, 1, 2, 0, 1, 2, 0, 1, 2) * 20]  # 0.4 for a
+    assert events_of(unsure) == []
+    assert events_of(doing((0, 60)) + unsure) == [(1, 'a', 0, 260)]
+
+
+def test_a_leap_starts_afresh_but_running_while_unseen_does_not():
+    here, there = doing((0, 60)), [{1: pose(0, x=1.5)}] * 60
+    assert events_of(here + there) == [(1, 'a', 0, 60), (1, 'a', 60, 120)]
+    assert events_of(here + there, max_leap=np.inf) == [(1, 'a', 0, 120)]
+    assert events_of(here + [{}] * 5 + there) == [(1, 'a', 0, 125)]
+
+
 def test_people_come_and_go_and_their_buffers_may_be_reused():
     stream, buffer, ended = ActionStream(Voter()), pose(0), {}
     for frame in range(200):
@@ -129,7 +142,7 @@ def test_the_command_on_lines_and_on_a_recording(
     files = sorted(clips.glob('*P001R001A00[1-4].skeleton'))
     alone = [read_clip(file, model.layout) for file in files]
     surest = sorted(alone, key=lambda clip: -model.predict(clip).score)
-    parts = [clip - clip[0, 0, 0] for clip in surest[:2] for _ in range(2)]  # no leap at a join
+    parts = [clip - clip[0, 0, 0] for clip in surest[:2] for _ in range(2)]  # with no leap
     recording = np.concatenate([np.zeros((1, 20, 25, 3), np.float32), *parts], axis=1)
     np.save(tmp_path / 'long.npy', recording)
 

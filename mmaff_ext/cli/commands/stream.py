@@ -18,6 +18,7 @@ _OPTIONS = (
     ('--threshold', float, 'the probability that an event needs; default: 0.5'),
     ('--min-frames', int, 'the shortest event, or break in one; default: a quarter of the window'),
     ('--patience', int, 'frames that a person may be missing for; default: 15'),
+    ('--max-leap', float, 'body heights in a frame that mean someone else; default: 0.5'),
     (
         '--pair-within',
         float,
