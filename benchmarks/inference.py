@@ -67,13 +67,13 @@ def write_files(folder: Path, count: int) -> list[Path]:
 def compare(title: str, jobs: Mapping[str, Callable[[], object]], turns: int) -> None:
     """Print each job's median time, and its share of the plain one's.
 
-    Given several turns, a job has three runs to warm up and then five timed ones in each: the
-    other library's threads spin for a while after its turn.
+    Given several turns, each has ten runs to warm up and ten timed ones: the other library's
+    threads spin for a while after its turn, and slow the first runs.
     """
     times: dict[str, list[float]] = {name: [] for name in jobs}
     for _ in range(turns):
         for name, job in jobs.items():
-            times[name] += repeat(job, number=1, repeat=8 if turns > 1 else 1)[-5:]
+            times[name] += repeat(job, number=1, repeat=20 if turns > 1 else 1)[-10:]
     print(title)
     for name, seconds in times.items():
         median = statistics.median(seconds)
@@ -110,8 +110,8 @@ def time_one_stream(
     if 'latency' in parts:
         clip = read_clip(files[0], layout)
         ours = {name: partial(model.predict, clip) for name, model in models.items()}
-        compare('One stream, a one-person array', {'plain': partial(plain, [clip]), **ours}, 4)
-    for some, turns in ((files[:1], 3), (files, 1)) if 'files' in parts else ():
+        compare('One stream, a one-person array', {'plain': partial(plain, [clip]), **ours}, 3)
+    for some, turns in ((files[:1], 2), (files, 1)) if 'files' in parts else ():
         jobs = {name: partial(our_files, model, some) for name, model in models.items()}
         title = f'One stream, {len(some)} file(s)'
         compare(title, {'plain': partial(plain_files, some), **jobs}, turns)
