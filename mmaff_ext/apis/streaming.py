@@ -165,7 +165,7 @@ class ActionStream:
         moves = np.linalg.norm(points[1] - points[0], axis=1)
         moves = moves[~np.isnan(moves)]
         allowed = (self.max_leap + _RUNNING * (now - then - 1)) * float(_heights(points).max())
-        return allowed > 0 and 2 * np.count_nonzero(moves > allowed) > len(moves)
+        return allowed > 0 and 2 * int((moves > allowed).sum()) > len(moves)
 
     def _newcomer(self, key: Hashable, now: int) -> _Person:
         events = EventTracker(
