@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterator
 from itertools import tee
 
 import torch
+from mmengine.logging import MMLogger
 
 from mmaff_ext.files import write_text
 
-from . import data_path, networks
+from . import data_path, inference, networks
 from .results import Row, table_lines
 
 GROUPS: dict[str, Callable[[int], Iterator[Row]]] = {
@@ -22,10 +23,13 @@ GROUPS: dict[str, Callable[[int], Iterator[Row]]] = {
         networks.shapes,
         networks.memory,
         networks.testing,
-        networks.latency,
         data_path.pipeline,
         data_path.reading,
         data_path.startup,
+        inference.latency,
+        inference.predict,
+        inference.streaming,
+        inference.stream_memory,
     )
 }
 
@@ -40,6 +44,7 @@ def main() -> None:
     if args.turns < 1:
         parser.error('--turns must be at least 1')
 
+    MMLogger.get_instance('benchmarks', log_level='WARNING')
     machine = {
         'device': torch.cuda.get_device_name() if networks.ON_GPU else platform.machine(),
         'instructions': torch.backends.cpu.get_cpu_capability(),

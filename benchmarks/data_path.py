@@ -57,7 +57,8 @@ def reading(turns: int) -> Iterator[Row]:
 
 def startup(turns: int) -> Iterator[Row]:
     """From the start of ``tools/train.py`` to its first batch. It needs 4 GB of disk."""
-    seconds, resident = [], []
+    seconds: list[float] = []
+    resident = []
     with TemporaryDirectory() as folder:
         ann_file = Path(folder, 'clips.pkl')
         for count, starts in ((200, 1), (NTU120_CLIPS, (turns + 2) // 3)):

@@ -1,22 +1,16 @@
-"""Time prediction, ONNX and streaming with the NTU-120 configs, beside the plain network.
+"""Prediction, ONNX and streaming on the CPU, beside the plain network.
 
-Run ``python -m benchmarks.inference`` from the checkout, with nothing else running. The weights
-are untrained and the clips synthetic, which changes no timing.
+The weights are untrained and the clips synthetic, which changes no timing.
 """
 
-import argparse
 import json
-import resource
-import statistics
 import subprocess
 import sys
-import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from timeit import repeat
 from typing import Any
 
 import numpy as np
@@ -24,7 +18,7 @@ import torch
 from mmengine.config import Config
 
 from mmaff_ext import config_path
-from mmaff_ext.apis import ActionStream, Predictor, export_onnx, load_predictor, predict_files
+from mmaff_ext.apis import ActionStream, export_onnx, load_predictor
 from mmaff_ext.apis.predictor import BATCH_SIZE
 from mmaff_ext.card import Card
 from mmaff_ext.datasets import Preprocess, read_clip
@@ -32,11 +26,14 @@ from mmaff_ext.datasets.skeleton_file import format_clip
 from mmaff_ext.datasets.synthetic import make_clip
 from mmaff_ext.engine import build_from_card
 from mmaff_ext.engine.checkpoint import CARD_KEY
+from mmaff_ext.ops import keep_freed_memory
 
+from .contenders import PLAIN
 from .plain import PlainMMAFF
+from .plugins import process_bytes
+from .results import OURS, Row, rates, take_turns
 
 STREAMS = ('joint', 'bone', 'limb')
-PARTS = ('latency', 'files', 'commands', 'stream', 'memory')
 
 
 def write_model(folder: Path, options: Mapping[str, Any] | None = None) -> Path:
@@ -64,125 +61,91 @@ def write_files(folder: Path, count: int) -> list[Path]:
     return files
 
 
-def compare(title: str, jobs: Mapping[str, Callable[[], object]], turns: int) -> None:
-    """Print each job's median time, and its share of the plain one's.
-
-    Given several turns, each has ten runs to warm up and ten timed ones: the other library's
-    threads spin for a while after its turn, and slow the first runs.
-    """
-    times: dict[str, list[float]] = {name: [] for name in jobs}
-    for _ in range(turns):
-        for name, job in jobs.items():
-            times[name] += repeat(job, number=1, repeat=20 if turns > 1 else 1)[-10:]
-    print(title)
-    for name, seconds in times.items():
-        median = statistics.median(seconds)
-        share = (
-            f', {median / statistics.median(times["plain"]):.2f} of plain'
-            if 'plain' in jobs
-            else ''
-        )
-        print(
-            f'  {name}: {median:.4g} s ({min(seconds):.3g}-{max(seconds):.3g}){share}', flush=True
-        )
+def _with_export(model: Path) -> dict[str, Path]:
+    export_onnx(model, model.with_suffix('.onnx'))
+    return {OURS: model, 'ONNX': model.with_suffix('.onnx')}
 
 
-def time_one_stream(
-    models: Mapping[str, Predictor], files: list[Path], parts: Sequence[str]
-) -> None:
-    preprocess = Preprocess(models['PyTorch'].cards[0].pipeline)
-    layout = preprocess.layout
-    network = PlainMMAFF(torch.from_numpy(layout.adjacency())).eval()
+def _plain(model: Path) -> Callable[[Sequence[np.ndarray]], object]:
+    """The plain network behind that model's preprocessing."""
+    keep_freed_memory()
+    preprocess = Preprocess(load_predictor(model).cards[0].pipeline)
+    network = PlainMMAFF(torch.from_numpy(preprocess.layout.adjacency())).eval()
 
     @torch.inference_mode()
-    def plain(clips: Sequence[np.ndarray]) -> object:
+    def classify(clips: Sequence[np.ndarray]) -> object:
         return network(torch.from_numpy(np.stack([preprocess(clip) for clip in clips]))).softmax(1)
 
-    def plain_files(some: list[Path]) -> None:
-        for start in range(0, len(some), BATCH_SIZE):
-            plain([read_clip(file, layout) for file in some[start : start + BATCH_SIZE]])
-
-    def our_files(model: Predictor, some: list[Path]) -> None:
-        for _, outcome in predict_files(model, some):
-            if isinstance(outcome, Exception):
-                raise outcome
-
-    if 'latency' in parts:
-        clip = read_clip(files[0], layout)
-        ours = {name: partial(model.predict, clip) for name, model in models.items()}
-        compare('One stream, a one-person array', {'plain': partial(plain, [clip]), **ours}, 3)
-    for some, turns in ((files[:1], 2), (files, 1)) if 'files' in parts else ():
-        jobs = {name: partial(our_files, model, some) for name, model in models.items()}
-        title = f'One stream, {len(some)} file(s)'
-        compare(title, {'plain': partial(plain_files, some), **jobs}, turns)
+    return classify
 
 
-def time_commands(paths: Mapping[str, Path], files: list[Path]) -> None:
-    def command(*arguments: object) -> Callable[[], object]:
-        line = [sys.executable, '-m', 'mmaff_ext', *map(str, arguments)]
-        return partial(subprocess.run, line, check=True, stdout=subprocess.DEVNULL)
-
-    compare('mmaff --help', {'command': command('--help')}, 2)
-    for some in (files[:1], files):
-        jobs = {name: command('predict', path, *some) for name, path in paths.items()}
-        compare(f'mmaff predict, three streams, {len(some)} file(s), with start-up', jobs, 1)
+def _command(*arguments: object) -> Callable[[], object]:
+    line = [sys.executable, '-m', 'mmaff_ext', *map(str, arguments)]
+    return partial(subprocess.run, line, check=True, capture_output=True)
 
 
-def time_stream(models: Mapping[str, Predictor], frames: int = 400) -> None:
-    poses = make_clip('wave', np.random.default_rng(0))[0]
-    print('Streaming with three fused streams and the default step, in frames/s')
-    for name, model in models.items():
-        for people in (1, 2):
-            stream = ActionStream(model)
-            source = (dict.fromkeys(range(people), pose) for pose in cycle(poses))
-            for frame in islice(source, stream.window):
-                stream.update(frame)
-            start = time.perf_counter()
-            for frame in islice(source, frames):
-                stream.update(frame)
-            print(f'  {name}, {people} in view: {frames / (time.perf_counter() - start):.0f}')
+def latency(turns: int) -> Iterator[Row]:
+    clip = make_clip('wave', np.random.default_rng(0))
+    with TemporaryDirectory() as folder:
+        model = write_model(Path(folder), {'model.backbone.precision': 'float32'}) / 'joint'
+        calls: dict[str, Callable[[], object]] = {PLAIN: partial(_plain(model), [clip])}
+        for name, path in _with_export(model).items():
+            calls[name] = partial(load_predictor(path).predict, clip)
+    # The other library's threads spin for a while after its turn, and slow the first runs.
+    seconds = take_turns(calls, turns, runs=8, warm_up=4)
+    milliseconds = {name: [1e3 * s for s in samples] for name, samples in seconds.items()}
+    yield Row('One single-person clip, float32', 'ms', milliseconds)
 
 
-def measure_memory(folder: Path) -> None:
-    """A tiny network and a long step, because only growth matters here. Linux only."""
+def predict(turns: int) -> Iterator[Row]:
+    """Whole commands on one stream. The plain network is loaded already."""
+    yield Row('mmaff --help', 's', take_turns({OURS: _command('--help')}, turns))
+    with TemporaryDirectory() as folder:
+        files = write_files(Path(folder), 1000)
+        models = _with_export(write_model(Path(folder)) / 'joint')
+        classify = _plain(models[OURS])
+
+        def plain() -> None:
+            for start in range(0, len(files), BATCH_SIZE):
+                classify([read_clip(file, 'ntu25') for file in files[start : start + BATCH_SIZE]])
+
+        def commands(some: list[Path]) -> dict[str, Callable[[], object]]:
+            return {name: _command('predict', path, *some) for name, path in models.items()}
+
+        yield Row('mmaff predict, 1 file', 's', take_turns(commands(files[:1]), 1, warm_up=0))
+        seconds = take_turns({PLAIN: plain, **commands(files)}, 1, warm_up=0)
+        yield Row('mmaff predict, 1,000 files', 'files/s', rates(len(files), seconds))
+
+
+def _feed(stream: ActionStream, frames: Iterator[dict], count: int) -> None:
+    for frame in islice(frames, count):
+        stream.update(frame)
+
+
+def streaming(turns: int) -> Iterator[Row]:
+    poses, count = make_clip('wave', np.random.default_rng(0))[0], 96
+    with TemporaryDirectory() as folder:
+        paths = _with_export(write_model(Path(folder, 'run')))
+        models = {name: load_predictor(path) for name, path in paths.items()}
+    for people in (1, 2):
+        calls = {}
+        for name, model in models.items():
+            frames = map(partial(dict.fromkeys, range(people)), cycle(poses))
+            calls[name] = partial(_feed, ActionStream(model), frames, count)
+        speed = rates(count, take_turns(calls, (turns + 1) // 2))
+        yield Row(f'Streaming, three streams, {people} in view', 'frames/s', speed)
+
+
+def stream_memory(turns: int) -> Iterator[Row]:
+    """Someone new enters every 500 frames. The network is tiny, since only growth matters."""
     tiny = {'model.backbone.widths': [8], 'model.cls_head.in_channels': 8}
-    stream = ActionStream(load_predictor(write_model(folder, tiny) / 'joint'), step=64, threshold=0)
+    with TemporaryDirectory() as folder:
+        model = load_predictor(write_model(Path(folder), tiny) / 'joint')
+    stream = ActionStream(model, step=64, threshold=0)
     poses = cycle(make_clip('wave', np.random.default_rng(0))[0])
-    print('Resident memory of a stream in which someone new enters every 500 frames')
-    for frame in range(1, 1_000_001):
-        stream.update({frame // 500: next(poses)})
-        if frame in (10_000, 100_000, 1_000_000):
-            pages = int(Path('/proc/self/statm').read_text().split()[1])
-            print(f'  after {frame} frames: {pages * resource.getpagesize() / 2**20:.1f} MiB')
-
-
-def main(argv: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument('--files', type=int, default=1000)
-    parser.add_argument('--parts', nargs='+', choices=PARTS, default=PARTS)
-    args = parser.parse_args(argv)
-
-    torch.manual_seed(0)
-    print(f'cpu, {torch.get_num_threads()} threads, torch {torch.__version__}')
-    with TemporaryDirectory() as name:
-        folder = Path(name)
-        run, files = write_model(folder / 'run'), write_files(folder, args.files)
-
-        def both(model: Path) -> dict[str, Path]:
-            export_onnx(model, model.with_suffix('.onnx'))
-            return {'PyTorch': model, 'ONNX': model.with_suffix('.onnx')}
-
-        if {'latency', 'files'} & set(args.parts):
-            models = {name: load_predictor(path) for name, path in both(run / 'joint').items()}
-            time_one_stream(models, files, args.parts)
-        fused = both(run) if {'commands', 'stream'} & set(args.parts) else {}
-        if 'commands' in args.parts:
-            time_commands(fused, files)
-        if 'stream' in args.parts:
-            time_stream({name: load_predictor(path) for name, path in fused.items()})
-        if 'memory' in args.parts:
-            measure_memory(folder / 'tiny')
-
-
-if __name__ == '__main__':
-    main()
+    frames = ({number // 500: pose} for number, pose in enumerate(poses))
+    samples = {}
+    for name, count in (('after 10,000', 10_000), (OURS, 990_000)):
+        _feed(stream, frames, count)
+        samples[name] = [process_bytes('VmRSS') / 1e6]
+    yield Row('Streaming: memory after a million frames', 'MB', samples)

@@ -1,4 +1,4 @@
-"""Training, testing and one clip's latency, beside the plain network and ST-GCN++."""
+"""Training and testing, beside the plain network and ST-GCN++."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -7,15 +7,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import torch
-from mmaction.registry import MODELS
 from mmengine.device import get_device
 
-from mmaff_ext.models import Classifier
-from mmaff_ext.ops import compute_dtype, keep_freed_memory
+from mmaff_ext.ops import compute_dtype
 
 from .clips import make_clips, write_annotations
-from .contenders import PLAIN, STGCNPP, Case, make_config, started
-from .results import OURS, Row, rates, take_turns
+from .contenders import PLAIN, STGCNPP, Case, started
+from .results import OURS, Row, rates
 
 ON_GPU = torch.cuda.is_available()
 #: On a GPU, a turn is far longer than the few batches that a loader has ready when it starts.
@@ -35,7 +33,7 @@ def race(
     # At batch 64 the plain network alone fills 18 GB of a CPU's memory.
     apart = not ON_GPU and case.tool == 'train' and case.batch > 16
     seconds: dict[str, list[float]] = {name: [] for name in contenders}
-    memory = {}
+    memory: dict[str, list[float]] = {}
     with TemporaryDirectory() as folder:
         ann_file = Path(folder, 'clips.pkl')
         write_annotations(ann_file, make_clips(3 * steps * case.batch, case.joints, case.pairs))
@@ -102,22 +100,3 @@ def memory(turns: int) -> Iterator[Row]:
 
 def testing(turns: int) -> Iterator[Row]:
     yield race('Testing, batch 64', Case(tool='test', batch=64), turns, (PLAIN, OURS, STGCNPP))[0]
-
-
-def latency(turns: int) -> Iterator[Row]:
-    keep_freed_memory()
-    plain, ours = (
-        MODELS.build(make_config(Case(precision='float32'), name).model).eval().to(get_device())
-        for name in (PLAIN, OURS)
-    )
-    classifier = Classifier(ours, frames=64)
-    clip = torch.randn(1, 2, 64, 25, 3, device=get_device())
-    clip[:, 1] = 0
-    calls = {
-        PLAIN: lambda: plain(clip[:, None], stage='head').cpu(),
-        OURS: lambda: classifier(clip).cpu(),
-    }
-    with torch.inference_mode():
-        seconds = take_turns(calls, 5 * turns)
-    milliseconds = {name: [1e3 * s for s in samples] for name, samples in seconds.items()}
-    yield Row('One single-person clip, float32', 'ms', milliseconds)

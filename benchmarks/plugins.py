@@ -29,7 +29,7 @@ class PlainBackbone(PlainMMAFF):
         return super().forward(clips)[:, None, :, None, None]
 
 
-def _process_bytes(field: str) -> int:
+def process_bytes(field: str) -> int:
     found = re.search(rf'{field}:\s*(\d+) kB', Path('/proc/self/status').read_text())
     assert found
     return int(found[1]) << 10
@@ -59,9 +59,9 @@ class TakeTurnsHook(Hook):
                 torch.cuda.synchronize()
             report = {
                 'seconds': time.perf_counter() - self.start,
-                'resident': _process_bytes('VmRSS'),
-                'held': torch.cuda.memory_allocated() if gpu else _process_bytes('VmRSS'),
-                'peak': torch.cuda.max_memory_allocated() if gpu else _process_bytes('VmHWM'),
+                'resident': process_bytes('VmRSS'),
+                'held': torch.cuda.memory_allocated() if gpu else process_bytes('VmRSS'),
+                'peak': torch.cuda.max_memory_allocated() if gpu else process_bytes('VmHWM'),
             }
             self.connection.send(report)
             self.steps_left = self.connection.recv() or sys.exit()

@@ -1,10 +1,10 @@
 """A benchmark's figures, and the table that shows them."""
 
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from statistics import median
+from timeit import repeat
 from typing import Any
 
 import torch
@@ -14,7 +14,7 @@ OURS = 'mmaff_ext'
 
 @dataclass(frozen=True)
 class Row:
-    """Samples of one quantity for each contender. The first contender is the baseline."""
+    """Samples of one quantity for each contender. The first, unless ours, is the baseline."""
 
     work: str
     unit: str
@@ -23,7 +23,7 @@ class Row:
     def ratio(self, name: str = OURS) -> float | None:
         """That contender's median over the baseline's."""
         baseline = next(iter(self.samples))
-        if name == baseline or name not in self.samples:
+        if baseline in (name, OURS):
             return None
         return median(self.samples[name]) / median(self.samples[baseline])
 
@@ -46,31 +46,32 @@ def _cell(samples: list[float]) -> str:
 
 def table_lines(rows: Iterable[Row]) -> Iterable[str]:
     """A Markdown table of medians and ranges, a line at a time as the rows arrive."""
-    yield f'| Work | Unit | {OURS} | Baseline | Ratio | Others |'
-    yield '| --- ' * 6 + '|'
+    yield f'| Work | Unit | {OURS} | Ratio | Beside |'
+    yield '| --- ' * 5 + '|'
     for row in rows:
-        rivals = [f'{name} {_cell(s)}' for name, s in row.samples.items() if name != OURS] or ['']
-        ratio = f'{ratio:.2f}' if (ratio := row.ratio()) else ''
-        cells = (
-            row.work,
-            row.unit,
-            _cell(row.samples[OURS]),
-            rivals[0],
-            ratio,
-            ', '.join(rivals[1:]),
+        ratios = {name: f'{r:.2f}' for name in row.samples if (r := row.ratio(name))}
+        others = '; '.join(
+            f'{name}: {_cell(samples)}' + (f', ratio {ratios[name]}' if name in ratios else '')
+            for name, samples in row.samples.items()
+            if name != OURS
         )
+        cells = row.work, row.unit, _cell(row.samples[OURS]), ratios.get(OURS, ''), others
         yield f'| {" | ".join(cells)} |'
 
 
-def take_turns(calls: Mapping[str, Callable[[], object]], turns: int) -> dict[str, list[float]]:
-    """Seconds for each call, made in rotation after one round to warm up."""
+def take_turns(
+    calls: Mapping[str, Callable[[], object]], turns: int, *, runs: int = 1, warm_up: int = 1
+) -> dict[str, list[float]]:
+    """Seconds for each call, made in rotation, ``runs`` times a turn.
+
+    Untimed runs come before the first turn, and before every turn of several runs.
+    """
     seconds: dict[str, list[float]] = {name: [] for name in calls}
-    for _ in range(1 + turns):
+    for turn in range(turns):
+        untimed = warm_up if turn == 0 or runs > 1 else 0
         for name, call in calls.items():
-            start = time.perf_counter()
-            call()
-            seconds[name].append(time.perf_counter() - start)
-    return {name: samples[1:] for name, samples in seconds.items()}
+            seconds[name] += repeat(call, 'gc.enable()', number=1, repeat=untimed + runs)[untimed:]
+    return seconds
 
 
 def rates(amount: float, seconds: Mapping[str, list[float]]) -> dict[str, list[float]]:

@@ -16,6 +16,11 @@ settings.register_profile('seeded', derandomize=True, database=None, deadline=No
 settings.load_profile('seeded')
 
 
+def pytest_collection_modifyitems(items):
+    """The longest test goes first, so that the other process runs the rest beside it."""
+    items.sort(key=lambda item: item.path.name != 'test_wheel.py')
+
+
 @pytest.fixture(autouse=True)
 def _seeded():
     init_default_scope('mmaction')

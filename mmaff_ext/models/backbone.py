@@ -151,6 +151,8 @@ class MMAFF(BaseModule):
         n, m, t, v, c = clips.shape
         parameter = self.input_norm.weight
         dtype = compute_dtype(self.precision, parameter)
+        if self.precision == 'float32' and clips.is_cuda:
+            torch.backends.cudnn.allow_tf32 = False  # for good, since the backward pass reads it
         bodies = bodies or Bodies.distinct(clips)
         with torch.autocast(clips.device.type, enabled=False):
             x = clips.to(parameter.dtype).permute(0, 1, 3, 4, 2).reshape(n, m * v * c, t)

@@ -34,7 +34,6 @@ class BodyNorm(nn.BatchNorm1d):
     running_mean: Tensor
     running_var: Tensor
     num_batches_tracked: Tensor
-    momentum: float
 
     def forward(  # type: ignore[override]
         self, x: Tensor, bodies: Bodies, offset: Tensor | None = None
@@ -47,7 +46,8 @@ class BodyNorm(nn.BatchNorm1d):
     ) -> tuple[Tensor, Callable[[], Tensor]]:
         """The result, and a function that makes it again without updating any statistics."""
         if not self.training:
-            mean, var, shift = self.running_mean, self.running_var, self.bias
+            mean, var = self.running_mean, self.running_var
+            shift: Tensor = self.bias
             if offset is not None and torch.is_grad_enabled():
                 shift = shift + offset * self.weight * (var + self.eps).rsqrt()
             elif offset is not None:  # the same in one step, but a mean gets no gradient
@@ -59,9 +59,10 @@ class BodyNorm(nn.BatchNorm1d):
             raise ValueError('batch norm needs at least two bodies in a training batch')
         y, mean, var = weighted_batch_norm(x, self.weight, self.bias, offset, bodies, self.eps)
         with torch.no_grad():
-            self.running_mean.lerp_(mean if offset is None else mean + offset, self.momentum)
-            self.running_var.lerp_(var * (count / (count - 1)), self.momentum)
-            self.num_batches_tracked.add_(1)
+            batches = self.num_batches_tracked.add_(1)
+            rate = 1 / batches.to(mean.dtype) if self.momentum is None else self.momentum
+            self.running_mean.lerp_(mean if offset is None else mean + offset, rate)
+            self.running_var.lerp_(var * (count / (count - 1)), rate)
         return y, partial(F.batch_norm, x, mean, var, self.weight, self.bias, eps=self.eps)
 
 

@@ -5,13 +5,12 @@ from typing import Any
 
 import torch
 from mmaction.models import ActionDataPreprocessor
-from mmaction.registry import FUNCTION, MODELS
+from mmaction.registry import MODELS
 
 from ..errors import InputError
 from ..ops import Bodies, send
 
 
-@FUNCTION.register_module()
 def collate_clips(samples: Sequence[dict]) -> dict[str, Any]:
     """A loader's ``collate_fn``, which puts all clips in one tensor and all labels in another.
 

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from torch.multiprocessing.reductions import StorageWeakRef
 from torch.nn import functional as F
 
+from mmaff_ext.models.layers import BodyNorm
 from mmaff_ext.ops import (
     Bodies,
     aggregate,
@@ -109,3 +110,13 @@ def test_aggregation_in_groups_of_bodies(monkeypatch, group_bytes):
     found, g = aggregate(*inputs), torch.randn_like(expected)
     torch.testing.assert_close(found, expected)
     torch.testing.assert_close(*(torch.autograd.grad(y, inputs, g) for y in (found, expected)))
+
+
+@pytest.mark.parametrize('momentum', [0.1, None])
+def test_running_statistics_are_pytorchs(momentum):
+    bodies = Bodies.distinct(torch.tensor([[1.0, 0], [1, 0], [1, 1]])[..., None])
+    ours, theirs = BodyNorm(5, momentum=momentum), torch.nn.BatchNorm1d(5, momentum=momentum)
+    for x in torch.randn(3, 5, 5, 7):
+        ours(x, bodies)
+        theirs(bodies.unpack(x).flatten(0, 1))
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
