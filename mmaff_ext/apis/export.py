@@ -11,6 +11,7 @@ from ..card import FORMAT_VERSION
 from ..datasets import Preprocess
 from ..errors import InputError
 from ..files import StrPath, replacing
+from ..skeleton.steps import is_present
 from .onnx_predictor import CARDS_KEY, OnnxPredictor, padded, require
 from .predictor import Predictor
 from .torch_predictor import TorchPredictor, fuse
@@ -33,6 +34,10 @@ class _Graph(nn.Module):
         n, m, t, v, c = keypoint.shape
         # With too many bodies this size is negative, and the runtime raises an error.
         keypoint = torch.cat([keypoint, keypoint.new_zeros(n, self.slots - m, t, v, c)], dim=1)
+        if self.slots > 1:  # as in a clip file, bodies move up into the empty slots before them
+            ranks = torch.arange(self.slots) + self.slots * (~is_present(keypoint).any(-1)).long()
+            order = ranks.topk(self.slots, dim=1, largest=False).indices
+            keypoint = keypoint.gather(1, order[..., None, None, None].expand_as(keypoint))
         streams = zip(self.preprocessing, self.networks, strict=True)
         return fuse(
             [network(preprocess(keypoint)) for preprocess, network in streams], self.weights

@@ -31,6 +31,9 @@ def test_onnxruntime_alone_takes_raw_joints_of_any_size(export, model, clips):
         batch = np.stack([pair.take(range(i, i + frames), 1, mode='wrap') for i in range(count)])
         (found,) = session.run(None, {'keypoint': batch[:, :bodies]})
         assert found == pytest.approx(model.probabilities(batch[:, :bodies]), abs=1e-4)
+    alone = pair * np.float32([1, 0])[:, None, None, None]
+    (found,) = session.run(None, {'keypoint': np.stack([alone, alone[::-1]])})
+    assert found == pytest.approx(model.probabilities([pair[0], pair[0]]), abs=1e-4)
     with pytest.raises(Exception, match='ONNXRuntimeError'):  # a third body is not dropped
         session.run(None, {'keypoint': np.ones((1, 3, 9, 25, 3), np.float32)})
 
