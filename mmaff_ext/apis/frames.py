@@ -39,12 +39,14 @@ def parse_frame(line: bytes) -> dict[str, Any]:
     return frame['people']
 
 
-def recorded_frames(path: StrPath, layout: Layout) -> Iterator[dict[str, Any]]:
-    """Every frame of a clip file, from frame 0, with every body in it."""
+def recorded_frames(path: StrPath, layout: Layout) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each frame of a clip file that has a body, with its number and every body in it."""
     frames: dict[int, dict[str, Any]] = defaultdict(dict)
     tracks = read_recording(path, layout)
     for person, (numbers, _) in tracks.items():
         for row, number in enumerate(numbers.tolist()):
             frames[number][person] = row
-    for number in range(max(frames, default=-1) + 1):
-        yield {person: tracks[person][1][row] for person, row in frames.pop(number, {}).items()}
+    if min(frames, default=0) < 0:
+        raise InputError(f'{path}: has frame {min(frames)}, but a stream counts frames from 0')
+    for number in sorted(frames):
+        yield number, {key: tracks[key][1][row] for key, row in frames.pop(number).items()}

@@ -33,8 +33,11 @@ class _Person:
         return self.poses[-1][0]
 
 
-def _as_pose(joints: ArrayLike, layout: Layout) -> np.ndarray:
+def _as_pose(joints: Any, layout: Layout) -> np.ndarray:
     """A checked copy of one body's (V, C), in which JSON's null has become NaN."""
+    joints = [None] * len(layout) if joints is None else joints
+    if isinstance(joints, list):
+        joints = [[None] * len(layout.channels) if joint is None else joint for joint in joints]
     try:
         pose = np.asarray(joints, float)
     except (TypeError, ValueError, OverflowError) as error:
@@ -131,6 +134,14 @@ class ActionStream:
             events += self._classify(
                 [person for person in self._people.values() if len(person.poses) == self.window]
             )
+        return events
+
+    def skip_to(self, frame: int) -> list[Event]:
+        """Take empty frames until ``frame`` is the next, at once however many they are."""
+        events = []
+        while self._people and self.frames < frame:
+            events += self.update({})
+        self.frames = max(self.frames, frame)
         return events
 
     def close(self) -> list[Event]:

@@ -136,6 +136,27 @@ def test_a_bad_frame_or_option_is_refused():
             ActionStream(Voter(), **{key: value})
 
 
+def test_null_stands_for_a_joint_or_a_person():
+    frames = [{1: [*pose(1).tolist()[:-1], None], 2: None}] * 60
+    assert events_of(frames) == [(1, 'b', 0, 60)]
+
+
+def test_a_recording_keeps_its_own_frame_numbers(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr('mmaff_ext.apis.load_predictor', lambda *_: Voter())
+    header = ['frame', *(f'{axis}{joint}' for joint in range(25) for axis in 'xyz')]
+
+    def spans(*starts):
+        rows = [[start + i, *pose(1).ravel()] for start in starts for i in range(50)]
+        (tmp_path / 'a.csv').write_text('\n'.join(','.join(map(str, r)) for r in [header, *rows]))
+        main(['stream', 'model', str(tmp_path / 'a.csv')])
+        events = map(json.loads, capsys.readouterr().out.splitlines())
+        return [(event['start'], event['end']) for event in events]
+
+    assert spans(5, 60, 10**12) == [(5, 110), (10**12, 10**12 + 50)]
+    with pytest.raises(SystemExit, match='has frame -30'):
+        spans(-30)
+
+
 def test_the_command_on_lines_and_on_a_recording(
     tmp_path, capsys, monkeypatch, clips, work_dir, model
 ):

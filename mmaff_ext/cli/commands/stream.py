@@ -76,7 +76,8 @@ def main(model: str, recording: str, live: bool, device: str, **options: Any) ->
                 for number, line in lines_of(f):
                     take(line, f'{f.name}, line {number}')
         else:
-            for number, frame in enumerate(recorded_frames(recording, stream.model.layout)):
+            for number, frame in recorded_frames(recording, stream.model.layout):
+                _print(stream.skip_to(number))
                 take(frame, f'{recording}, frame {number}')
     finally:  # Ctrl-C is the usual end of a live stream
         _print(stream.close())
