@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from mmengine.config import Config
 
+from ..card import innermost_dataset
 from ..engine.runner import apply_ann_file
 from ..errors import InputError
 from ..evaluation import fuse_dumps
@@ -90,6 +91,8 @@ def run_benchmark(
     with claiming(folder, configs, run_settings(configs, nproc)):
         for stream, cfg in configs.items():
             if not dumps[stream].exists():
+                # inference_recognizer reads this copy, which an override of the loader's misses.
+                cfg.test_pipeline = innermost_dataset(cfg.test_dataloader)['pipeline']
                 run_stream(cfg, nproc)
         results = fuse_dumps(list(dumps.values()), weights)
         write_text(folder / 'results.json', json.dumps(results, indent=2) + '\n')

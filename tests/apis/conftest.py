@@ -15,7 +15,6 @@ QUICK = {
     'optim_wrapper.optimizer.lr': 1.6,
     'train_cfg.val_interval': 4,
     **{f'{part}_dataloader.dataset.pipeline.1.num_frames': 16 for part in ('train', 'val', 'test')},
-    'test_pipeline.1.num_frames': 16,
 }
 
 
