@@ -33,6 +33,8 @@ class Complexity:
 @DefaultScope.overwrite_default_scope('mmaction')
 def count_complexity(cfg: Config, shape: Sequence[int] | None = None) -> Complexity:
     """Count for an (N, M, T, V, C) input with no empty body; by default, one test clip."""
+    if 'model' not in cfg:
+        raise InputError(f'{cfg.filename or "the config"}: has no model')
     if shape is None:
         card = Card.from_config(cfg)
         layout = card_layout(card)

@@ -11,11 +11,12 @@ from typing import Any
 from unittest.mock import patch
 
 import torch
-from matplotlib import rc_context
+from matplotlib import colormaps, rc_context
+from matplotlib.backend_bases import FigureCanvasBase
 from mmaction.registry import RUNNERS
 from mmengine.config import Config
 
-from ..errors import InputError
+from ..errors import InputError, check_choice
 from ..evaluation import accuracies
 from ..evaluation.dumps import Dump, read_dump
 
@@ -39,11 +40,22 @@ def _class_names(cfg: Config, label_file: str | None, classes: int) -> list[str]
     return names
 
 
-def run_confusion_matrix(main: Any, args: Namespace) -> None:
+def _check_outputs(args: Namespace) -> None:
     if not (args.out or args.show or args.show_path):
         raise InputError('nothing would be shown: give --out, --show-path or --show')
     if args.out and Path(args.out).suffix not in ('.pkl', '.pickle'):
         raise InputError(f"{args.out}: the matrix's name must end in .pkl")
+    if args.out and Path(args.out).exists() and Path(args.out).samefile(args.ckpt_or_result):
+        raise InputError(f'{args.out}: holds the scores, which would be lost; choose another --out')
+    if args.show_path:
+        endings = [f'.{kind}' for kind in FigureCanvasBase.get_supported_filetypes()]
+        check_choice('the ending of --show-path', Path(args.show_path).suffix.lower(), endings)
+    if args.cmap not in colormaps:
+        raise InputError(f"--cmap is {args.cmap!r}, which is not one of Matplotlib's colour maps")
+
+
+def run_confusion_matrix(main: Any, args: Namespace) -> None:
+    _check_outputs(args)
     cfg = Config.fromfile(args.config)
     cfg.merge_from_dict(args.cfg_options or {})
     source = args.ckpt_or_result

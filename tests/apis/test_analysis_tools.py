@@ -45,6 +45,19 @@ def test_the_confusion_matrix_refuses_other_weights_nan_and_code(tmp_path, tool,
     assert not (tmp_path / 'marker').exists() and not (tmp_path / 'matrix.pkl').exists()
 
 
+def test_the_confusion_matrix_refuses_outputs_that_cannot_be_right(tmp_path, tool):
+    dump = write_dump(tmp_path / 'scores.pkl', [[1, 0], [0, 1]], [0, 1])
+    before = dump.read_bytes()
+    for options, cause in (
+        (['--out', 'scores.pkl'], 'would be lost'),
+        (['--show-path', 'matrix.txt'], 'ending'),
+        (['--show-path', 'matrix.png', '--cmap', 'blues'], 'colour maps'),
+    ):
+        with pytest.raises(SystemExit, match=cause):
+            tool('confusion_matrix', config_path('mmaff_ntu60_xsub_joint'), dump, *options)
+    assert dump.read_bytes() == before
+
+
 def test_a_published_model_is_smaller_and_predicts_the_same(tmp_path, tool, work_dir):
     checkpoint = work_dir / 'limb' / 'epoch_8.pth'
     script = ROOT / 'tools' / 'publish_model.py'
@@ -69,3 +82,5 @@ def test_flops_and_parameters_are_the_plain_networks(tool, capsys):
     assert counted.parameters == sum(parameter.numel() for parameter in plain.parameters())
     tool('get_flops', config_path('mmaff_ntu60_xsub_limb'))
     assert 'Input shape: (1, 2, 64, 22, 6)' in capsys.readouterr().out
+    with pytest.raises(SystemExit, match='has no model'):
+        tool('get_flops', config_path('_base_/ntu60_classes.py'))

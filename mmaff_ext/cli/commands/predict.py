@@ -27,7 +27,7 @@ def main(model: str, files: list[str], top_k: int, as_json: bool, device: str) -
     failed = False
     for file, outcome in predict_files(predictor, files):
         if isinstance(outcome, Exception):
-            print(f'error: {outcome}', file=sys.stderr)
+            print(printable(f'error: {outcome}'), file=sys.stderr)
             failed = True
             continue
         top = predictor.top(outcome, top_k)
