@@ -13,6 +13,8 @@ from ..datasets.annotation_file import annotation, write_annotations
 from ..datasets.sources.base import Source, Splits
 from ..errors import InputError
 from ..progress import track
+from ..skeleton import Layout
+from ..skeleton.steps import is_present, mark_missing
 
 
 @dataclass
@@ -25,7 +27,7 @@ class Prepared:
         splits: The number of clips in each split.
         frames: The shortest, median and longest clip's length.
         bodies: The number of clips with each number of bodies.
-        missing: The share of joints that are NaN.
+        missing: The share of joints that are NaN, have no confidence, or are at pixel (0, 0).
         duplicates: For each test split, its clips that have a training clip's coordinates.
         left_out: The number of clips left out for each reason.
         bad_files: What is wrong with each file that ``skip_bad`` skipped.
@@ -71,9 +73,16 @@ def _gaps(splits: Splits, labels: Mapping[str, str]) -> Iterator[str]:
             yield f'{split} has no clip of {len(absent)} of the classes: {listed}'
 
 
+def _count_missing(keypoint: np.ndarray, layout: Layout) -> int:
+    if layout.channels != 'xyz':  # a body's absent frames are zero, but not missing joints
+        keypoint = mark_missing(keypoint[is_present(keypoint)], layout)
+    return int(np.isnan(keypoint[..., 0]).sum())
+
+
 def convert(source: Source, path: Path, name: object, skip_bad: bool) -> Prepared:
     """Write the source called ``name`` to ``path``, holding only a few clips at a time."""
     layout, summary = source.layout, Prepared(bad_files=list(source.faults))
+    summary.notes += source.notes
     splits: Splits = {}
 
     def annotations() -> Iterator[dict]:
@@ -87,7 +96,7 @@ def convert(source: Source, path: Path, name: object, skip_bad: bool) -> Prepare
                 digests[clip] = hashlib.sha256(keypoint.tobytes()).digest()
                 labels[clip] = source.class_names[label] if source.class_names else str(label + 1)
                 shapes.append(keypoint.shape[:2])
-                missing += int(np.isnan(keypoint[..., 0]).sum())
+                missing += _count_missing(keypoint, layout)
                 if skip_bad or not summary.bad_files:
                     yield annotation(clip, label, keypoint, layout)
         if summary.bad_files and not (skip_bad and digests):

@@ -48,17 +48,25 @@ def read_values(file: IO[bytes], header: Header) -> np.ndarray:
     return np.frombuffer(data, header.dtype).reshape(header.shape, order=order)  # type: ignore[call-overload]
 
 
+def _with_scores(array: np.ndarray, scores: np.ndarray, layout: Layout) -> np.ndarray:
+    """Confidences as the last channel or, if the layout has none, as the mark of missing joints."""
+    if scores.shape != array.shape[:-1]:
+        raise Fault(f'has joints of shape {array.shape}, but confidences of {scores.shape}')
+    dims = array.shape[-1]
+    if dims != layout.dims:
+        raise wrong_channels('xyz'[:dims] + 'c', dims + 1, layout)
+    if layout.has_confidence:
+        return np.concatenate([array, scores[..., None]], axis=-1)
+    return np.where(scores[..., None] > 0, array, np.nan)
+
+
 def array_tracks(
     array: np.ndarray, layout: Layout, scores: np.ndarray | None = None
 ) -> dict[str, Track]:
     """The tracks of (T, V, C), (M, T, V, C) or (T, V x C) joints."""
     joints, channels = len(layout), len(layout.channels)
-    if scores is not None and layout.has_confidence and array.shape[-1:] != (channels,):
-        if scores.shape != array.shape[:-1]:
-            raise Fault(f'has joints of shape {array.shape}, but confidences of {scores.shape}')
-        array = np.concatenate([array, scores[..., None]], axis=-1)
-    elif scores is not None and layout.has_confidence and channels == 3:
-        raise wrong_channels('xyzc', 4, layout)
+    if scores is not None and array.shape[-1:] in ((2,), (3,)):
+        array = _with_scores(array, scores, layout)
     if array.shape[1:] == (joints * channels,):
         array = array.reshape(-1, joints, channels)
     if array.ndim not in (3, 4) or array.shape[-1] not in (2, 3, 4):

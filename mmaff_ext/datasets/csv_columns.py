@@ -10,6 +10,12 @@ from .checks import Fault, wrong_channels
 
 _CONFIDENCE = ('c', 'conf', 'confidence', 'score', 'visibility', 'vis', 'v', 'likelihood', 'prob')
 _AXES = {'x': 'x', 'y': 'y', 'z': 'z'} | dict.fromkeys(_CONFIDENCE, 'c')
+_TIMES = {'time', 'timestamp', 'seconds', 'sec'}
+#: What else may be in the name of a column that orders the rows. `inference_time` does not.
+_COUNTING = {
+    *('id', 'idx', 'index', 'n', 'no', 'nr', 'num', 'number', 'count', 'counter', 'video'),
+    *('stamp', 'elapsed', 'relative', 'unix', 'utc', 'in', 's', 'ms', 'msec', 'us', 'usec', 'ns'),
+}
 _SIDES = {'l': 'left', 'r': 'right'}
 _WORD = re.compile(r'\d+|[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+')
 _UNIT = re.compile(r'\s*[(\[](m|cm|mm|px|s|ms)[)\]]$')
@@ -36,13 +42,14 @@ def _words(name: str) -> Words:
 def role(name: str) -> str | None:
     """What a column that is not a joint's holds: 'frame', 'time', 'body', 'other', or unknown."""
     words = set(_words(name))
-    if words & {'frame', 'frames'} and not words & {'rate', 'total', 'width', 'height', 'time'}:
+    if words - _COUNTING == {'frame'} or words == {'frames'}:
         return 'frame'
-    if words & {'time', 'timestamp', 'seconds', 'sec'} or words == {'t'}:
+    if (words & _TIMES and words - _COUNTING <= _TIMES) or words == {'t'}:
         return 'time'
     if words and words <= {'id', 'person', 'body', 'track', 'tracking', 'player', 'idx', 'index'}:
         return 'body' if words - {'idx', 'index'} else 'other'
-    return 'other' if not words or words & {'unnamed', 'label', 'class', 'subject'} else None
+    others = {'unnamed', 'label', 'class', 'subject', 'frame', 'frames', *_TIMES}
+    return 'other' if not words or words & others else None
 
 
 def _joint_columns(names: Sequence[str]) -> dict[Words, dict[str, int]]:

@@ -166,6 +166,8 @@ def _ancestors(tree: Mapping[str, str | None], joint: str) -> list[str]:
 def _tree(joints: Sequence[str], parents: Any) -> dict[str, str | None]:
     if not _is_list(parents) or len(parents) != len(joints):
         raise InputError(f'parents must be a list with an entry for each of {len(joints)} joints')
+    if sum(given == i for i, given in enumerate(parents)) > 1:
+        raise InputError('parents makes several joints their own parent; indices count from 0')
     tree: dict[str, str | None] = {}
     for joint, given in zip(joints, parents, strict=True):
         parent = None if given in (None, -1) else _name(given, joints, 'parents')

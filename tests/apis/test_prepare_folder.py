@@ -19,6 +19,7 @@ from mmaff_ext.apis import prepare_folder
 from mmaff_ext.apis.own_configs import recipe
 from mmaff_ext.cli.main import main
 from mmaff_ext.datasets import Preprocess, read_clip
+from mmaff_ext.datasets.sources.labels import plain_spelling
 from mmaff_ext.datasets.sources.random_split import choose_test_clips
 
 from ..helpers import TINY, build_runner, cfg_options
@@ -126,7 +127,7 @@ def write_table(tmp_path, header, cells, delimiter=','):
 def test_a_table_with_subjects(tmp_path):
     header = [['Study 3, spring'], ['', '', ''], ['Subject', 'File name', 'Label']]
     forms = ('c{}', 'C{}.NPY', 'clips\\c{}.npy', 'D:\\raw\\clips\\c{}.npy')
-    subjects = ('{}', '0{}', '{},0', ' {}')
+    subjects = ('{:.0e}', '0{}', '{},0', ' {}')
 
     def cells(i):
         return subjects[i % 4].format(i // 4), forms[i % 4].format(i), 'xü'[i % 2]
@@ -135,6 +136,43 @@ def test_a_table_with_subjects(tmp_path):
     _, split, labels = prepare(tmp_path)
     assert labels == {f'clips/c{i}.npy': 'xü'[i % 2] for i in range(20)}
     assert len(split['test']) == 4 and len({int(n[7:-4]) // 4 for n in split['test']}) == 1
+
+
+@pytest.mark.parametrize('spelling', ['1e+00', '1.000000000000000000e+00', '1,00E+00', '+1', '01.'])
+def test_a_number_is_one_subject_however_it_is_written(spelling):
+    assert plain_spelling(spelling) == plain_spelling('1') != plain_spelling('1e+01')
+    assert plain_spelling(str(2**60)) != plain_spelling(str(2**60 + 1))
+    assert plain_spelling('1_1') != plain_spelling('11')
+
+
+def test_a_zipped_folder_keeps_its_table_and_layout(tmp_path):
+    write_table(tmp_path, [['file', 'label', 'person_id']], lambda i: (f'c{i}', i % 2, i // 4))
+    archive = shutil.make_archive(tmp_path / 'packed', 'zip', tmp_path, 'raw')
+    summary = prepare_folder(archive, tmp_path / 'out')
+    assert summary.classes == {'0': 10, '1': 10} and not summary.notes
+    test = pickle.loads((tmp_path / 'out/clips.pkl').read_bytes())['split']['test']
+    assert len(test) == 4 and len({int(name[11:-4]) // 4 for name in test}) == 1
+
+
+def test_the_subject_with_most_clips_is_not_the_test_split():
+    subjects = ['anna'] * 80 + ['ben'] * 10 + ['cara'] * 10
+    labels = {str(i): i % 2 for i in range(100)}
+    groups = dict(zip(labels, subjects, strict=True))
+    for seed in range(10):
+        for share, expected in ((0.2, 20), (0.01, 10)):
+            assert len(choose_test_clips(labels, groups, share, seed)) == expected
+
+
+@pytest.mark.parametrize(('dims', 'channels'), [(2, 'xyc'), (3, 'xyz')])
+def test_confidences_that_are_apart_mark_missing_joints(tmp_path, dims, channels):
+    scores = np.tile([0, 0.5, 0.5, 0.5, 0.5], (6, 1))
+    for name in by_class('a', 'b'):
+        (path := tmp_path / 'raw' / name).parent.mkdir(parents=True, exist_ok=True)
+        joints = np.random.rand(6, 5, dims)
+        np.savez(path.with_suffix('.npz'), keypoint=joints, keypoint_score=scores)
+    summary = prepare(tmp_path, layout=STICK)[0]
+    assert summary.layout.endswith(channels) and summary.missing == 0.2
+    assert summary.notes == ['no subjects were given, so one person may be in both splits']
 
 
 def test_a_table_with_splits_or_no_header(tmp_path):

@@ -74,6 +74,7 @@ def test_a_layout_travels_as_plain_data(spec):
     ('change', 'message'),
     [
         (dict(parents=[1, 0, 1, 1, 1]), 'circle'),
+        (dict(parents=[0, 1, 2, 2, 2]), 'count from 0'),
         (dict(parents=[-1, 0]), 'each of 5 joints'),
         (dict(parents=[-1, 0, 1, 1, 5]), 'parents has 5'),
         (dict(parents=[-1, 0, 1, 1, 'chets']), "parents has 'chets'"),

@@ -44,6 +44,7 @@ class Source:
         split: Makes the splits from the names of the usable clips, and a digest of each.
         faults: Files that are known to be bad before any is read.
         left_out: How many files are not read, and why.
+        notes: For the summary.
     """
 
     layout: Layout
@@ -53,6 +54,7 @@ class Source:
     class_names: list[str] | None = None
     faults: list[str] = field(default_factory=list)
     left_out: dict[str, int] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
 
 
 def split_by_rules(rules: Mapping[str, Callable[[str], bool]], names: Iterable[str]) -> Splits:

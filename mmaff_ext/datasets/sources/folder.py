@@ -21,7 +21,10 @@ def _given_or_found(given: StrPath | None, name: str, files: list[ClipFile]) -> 
     """The file that an option names, or else the one called ``name`` at the top of the source."""
     if given is not None:
         return ClipFile.at(given)
-    return next((file for file in files if file.name.lower() == name), None)
+    # Zipping a folder puts that folder around all files.
+    top = os.path.commonpath([os.path.dirname(file.name).lstrip('/') for file in files] or [''])
+    wanted = Path(top.lower(), name).as_posix()
+    return next((file for file in files if file.name.lower() == wanted), None)
 
 
 def _is_same(file: ClipFile, other: ClipFile | None) -> bool:
@@ -125,6 +128,7 @@ def folder_source(
     labels = {name: label for label, name in enumerate(names)}
     entries = [Entry(clip.file.name, labels[clip.label], clip.file) for clip in clips]
     fitted = _fit_channels(spec, clips)
+    by_clip = all(clip.split in (None, 'train') and not clip.subject for clip in clips)
     return Source(
         fitted,
         read_entries(entries, fitted, bodies),
@@ -133,4 +137,5 @@ def folder_source(
         names,
         faults,
         {'not in the table' if table_file else 'in no class folder': len(files) - len(clips)},
+        ['no subjects were given, so one person may be in both splits'] if by_clip else [],
     )

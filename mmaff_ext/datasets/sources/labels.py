@@ -10,17 +10,18 @@ from typing import NamedTuple
 from ...errors import InputError
 from ..checks import Fault, check_text, naming
 from ..clip_files import ClipFile
-from ..csv_text import Row, is_missing, read_rows
+from ..csv_text import Row, is_missing, read_rows, to_number
 
 _SPLITS = {
     **dict.fromkeys(('train', 'training'), 'train'),
     **dict.fromkeys(('val', 'valid', 'validation', 'dev'), 'val'),
     **dict.fromkeys(('test', 'testing'), 'test'),
 }
+_PEOPLE = ('subject', 'subj', 'person', 'performer', 'participant', 'actor', 'patient', 'user')
 _COLUMNS = {
     'file': ('file', 'filename', 'filepath', 'path', 'clip'),
     'label': ('label', 'class', 'classname', 'action', 'activity'),
-    'subject': ('subject', 'subjectid', 'person', 'performer', 'participant', 'participantid'),
+    'subject': [word + end for word in _PEOPLE for end in ('', 'id', 'no', 'number', 'name')],
     'split': ('split', 'set', 'subset'),
 }
 
@@ -42,8 +43,11 @@ def _folded(text: str) -> str:
 
 
 def plain_spelling(text: str) -> str:
-    """The same for ``Sit down`` and ``sit  down.``, and for ``01`` and ``1.0``."""
+    """The same for ``Sit down`` and ``sit  down.``, and for ``01``, ``1.0`` and ``1e+00``."""
     text = ' '.join(unicodedata.normalize('NFKC', text).casefold().split()).removesuffix('.')
+    number = None if '_' in text else to_number(text)  # Python reads 1_1 as 11
+    if number is not None and number.is_integer() and abs(number) < 2**53:
+        return str(int(number))
     return re.sub(r'(?<![0-9.,])0+(?=[0-9])|(?<=[0-9])[.,]0+$', '', text)
 
 

@@ -11,7 +11,7 @@ def choose_test_clips(
     """The names to test on. Every class keeps a training clip.
 
     Groups are offered in random order. One is taken if it brings the test clips of its classes
-    nearer to their ``share``, or brings a class that is not yet tested.
+    nearer to their ``share``. Then the smallest groups bring the classes that are not yet tested.
     """
     members: dict[Hashable, list[str]] = defaultdict(list)
     for name in sorted(labels):
@@ -21,7 +21,9 @@ def choose_test_clips(
     total = Counter(labels.values())
     tested: Counter[Hashable] = Counter()
     test: set[str] = set()
-    for names in order:
+    for turn, names in enumerate([*order, *sorted(order, key=len)]):
+        if names[0] in test:
+            continue
         counts = Counter(labels[name] for name in names)
         if any(tested[label] + count == total[label] for label, count in counts.items()):
             continue
@@ -30,7 +32,7 @@ def choose_test_clips(
             count * (2 * (tested[label] - share * total[label]) + count) / total[label]
             for label, count in counts.items()
         )
-        if change < 0 or not all(tested[label] for label in counts):
+        if change < 0 or (turn >= len(order) and not all(tested[label] for label in counts)):
             tested += counts
             test.update(names)
     return test
