@@ -51,6 +51,8 @@ def load_safely(path: StrPath) -> Any:
 
     MMEngine reads a URL with it off, so only files are taken.
     """
+    if not str(path):  # as from a shell variable that is not set
+        raise InputError("the checkpoint's name is empty")
     if '://' in str(path):
         raise InputError(f'{path}: is not a file on this machine; download it first')
     file = Path(path).expanduser()

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from mmaction.registry import HOOKS
+from mmengine.dist import all_reduce_params
 from mmengine.hooks import CheckpointHook
 from mmengine.runner import Runner
 
@@ -51,6 +52,8 @@ class SafeCheckpointHook(CheckpointHook):
         for hook in runner.hooks:
             if isinstance(hook, LateLossHook):
                 hook.read(runner)
+        if not self.by_epoch:  # only the first process's running statistics are saved
+            all_reduce_params(list(runner.model.buffers()), op='mean')
         # The last step's loss can be finite when its gradient is not.
         tensors = [x.flatten() for x in runner.model.state_dict().values() if x.is_floating_point()]
         if not torch.cat(tensors).isfinite().all():

@@ -33,6 +33,7 @@ from .fine_tuning import fine_tune_from
 from .loss_hook import LateLossHook
 from .seeding import SeedHook, seeded
 from .start import RUN_KEY, Start, check_resumable, choose_start, run_facts, training_clips
+from .train_loop import resuming
 
 _TENSORBOARD = {'type': 'TensorboardVisBackend'}
 #: MMEngine's default hooks, by their keys in ``default_hooks``, and ours that take their places.
@@ -68,6 +69,9 @@ def _check_options(cfg: Config) -> None:
         raise InputError("sync_bn is not supported: each process keeps its batch's statistics")
     if get_device() == 'cpu' and (cfg.get('optim_wrapper') or {}).get('type') == 'AmpOptimWrapper':
         raise InputError('--amp needs a GPU; a CPU that has bf16 uses it without the flag')
+    seed = (cfg.get('randomness') or {}).get('seed')
+    if seed is not None and not (isinstance(seed, int) and 0 <= seed < 2**32):
+        raise InputError(f'the seed is {seed!r}; it must be a whole number from 0 to {2**32 - 1}')
     if cfg.get('tensorboard') and not find_spec('tensorboard'):
         raise InputError('tensorboard=True needs `pip install tensorboard`')
     for key in ('val_dataloader', 'test_dataloader'):
@@ -129,7 +133,7 @@ class MMAFFRunner(MendedRunner):
         if isinstance(loop, BaseLoop):
             return loop
         self._train_dataloader: dict = seeded(self._train_dataloader)
-        return self._prepared(super().build_train_loop(loop), 'train_dataloader')
+        return self._prepared(super().build_train_loop(resuming(loop)), 'train_dataloader')
 
     def build_val_loop(self, loop: Any) -> BaseLoop:
         return self._prepared(super().build_val_loop(loop), 'val_dataloader')
@@ -164,7 +168,7 @@ class MMAFFRunner(MendedRunner):
 
     def load_or_resume(self) -> None:
         if self._start is None:
-            if self._load_from and not self._has_loaded:
+            if self._load_from is not None and not self._has_loaded:
                 self.load_checkpoint(self._load_from)
             return
         if self._start.resume:

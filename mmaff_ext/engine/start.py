@@ -54,6 +54,7 @@ def run_facts(runner: Runner) -> dict[str, Any]:
     clips = [(str(clip.get('frame_dir')), clip.get('label')) for clip in training_clips(runner)]
     return {
         'total_batch': runner.world_size * runner.train_dataloader.batch_sampler.batch_size,
+        'epoch_steps': len(runner.train_dataloader),
         'clips': hashlib.sha256(repr(clips).encode()).hexdigest(),
     }
 
@@ -65,7 +66,7 @@ def check_resumable(checkpoint: Checkpoint, facts: dict[str, Any]) -> None:
             f'{path}: holds no optimizer state, so it cannot be resumed; '
             'to fine-tune it, set load_from and leave out --resume'
         )
-    saved = contents['meta'].get(RUN_KEY, facts)
+    saved = facts | contents['meta'].get(RUN_KEY, {})
     if saved['total_batch'] != facts['total_batch']:
         raise InputError(
             f'{path}: the run to resume had {saved["total_batch"]} clips a step, but this one has '
@@ -73,3 +74,8 @@ def check_resumable(checkpoint: Checkpoint, facts: dict[str, Any]) -> None:
         )
     if saved['clips'] != facts['clips']:
         raise InputError(f'{path}: the run to resume trained on other clips or labels')
+    if saved['epoch_steps'] != facts['epoch_steps']:
+        raise InputError(
+            f'{path}: the run to resume had {saved["epoch_steps"]} steps an epoch, '
+            f'but this one has {facts["epoch_steps"]}'
+        )

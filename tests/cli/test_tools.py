@@ -90,6 +90,12 @@ def test_two_nodes(tmp_path, ann_file):
     assert steps(log) == [(1, 1, 0.02 * 8 / 128)]
 
 
+def write_scripts(folder, scripts):
+    for name, text in scripts.items():
+        (folder / name).write_text(f'#!/usr/bin/env bash\n{text}\n')
+        (folder / name).chmod(0o755)
+
+
 def test_slurm(tmp_path, ann_file):
     """With stand-ins for Slurm's two commands, which start the tasks on this machine."""
     scripts = {
@@ -100,13 +106,25 @@ def test_slurm(tmp_path, ann_file):
             SLURM_PROCID=1 SLURM_LOCALID=1 "$@" &
             SLURM_PROCID=0 SLURM_LOCALID=0 "$@" && wait $!""",
     }
-    for name, text in scripts.items():
-        (tmp_path / name).write_text(f'#!/usr/bin/env bash\n{text}\n')
-        (tmp_path / name).chmod(0o755)
+    write_scripts(tmp_path, scripts)
     command = ['bash', TOOLS / 'slurm_train.sh', 'part', 'job', CONFIG, *epochs(1)]
     log = run(*command, f'ann_file={ann_file}', cwd=tmp_path, PATH=tmp_path).stdout
     assert steps(log) == [(1, 1, 0.02 * 8 / 128)]
     assert {'--partition=part', '--ntasks=2'} <= set((tmp_path / 'srun.txt').read_text().split())
+
+
+def test_slurm_jobs_and_steps_have_ports_of_their_own(tmp_path):
+    scripts = {'srun': 'while [[ $1 == --* ]]; do shift; done; "$@"', 'port': 'echo $MASTER_PORT'}
+    write_scripts(tmp_path, scripts)
+
+    def port(job, step, given=''):
+        command = ['bash', TOOLS / 'slurm_train.sh', 'part', 'job', CONFIG]
+        env = dict(SLURM_JOB_ID=str(job), SLURM_STEP_ID=str(step), PORT=given, PYTHON='port')
+        return int(run(*command, cwd=tmp_path, PATH=tmp_path, **env).stdout)
+
+    ports = [port(job, step) for job in (59_999, 60_000) for step in (0, 1)]
+    assert len(set(ports)) == 4 and all(12_000 <= number < 32_000 for number in ports)
+    assert port(59_999, 0) == ports[0] and port(59_999, 0, given='4321') == 4321
 
 
 def test_bad_input_in_two_processes_is_a_message(tmp_path):

@@ -66,6 +66,11 @@ def test_weights_trained_for_something_else_are_refused(tmp_path, trained, name,
         init_recognizer(load_config(name, **TINY | THREE | options), trained['load_from'], 'cpu')
 
 
+def test_an_empty_checkpoint_name_gives_no_accuracy(tmp_path, trained):
+    with pytest.raises(InputError, match="checkpoint's name is empty"):
+        build_runner(tmp_path, **trained | {'load_from': ''}).test()
+
+
 def test_spelling_out_a_default_or_another_precision_is_no_difference(tmp_path, trained):
     options = {'model.backbone.tff': 'paper', 'model.backbone.precision': 'auto'}
     assert 'acc/top1' in build_runner(tmp_path, **trained | options).test()

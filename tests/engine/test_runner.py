@@ -88,10 +88,11 @@ def test_numpy_labels(tmp_path):
         ({'model.cls_head.in_channels': 256}, r'16 channels, but model\.cls_head\.in_channels'),
         ({'model.backbone.kernel': 3}, "unknown option: .*'kernel'"),
         ({'model.type': 'RecognizerGCN'}, "must be 'MMAFFRecognizer'"),
+        ({'randomness.seed': -1}, 'the seed is -1'),
         ({'model.neck.stride': 1}, r'model\.neck\.stride'),
     ],
 )
-def test_bad_model_settings_are_named(tmp_path, ann_file, options, message):
+def test_bad_settings_are_named(tmp_path, ann_file, options, message):
     with pytest.raises(InputError, match=message):
         build_runner(tmp_path, ann_file=ann_file, **options).train()
 

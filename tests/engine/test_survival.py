@@ -14,7 +14,7 @@ from mmaff_ext import InputError
 from mmaff_ext.engine import last_checkpoint, read_checkpoint
 from mmaff_ext.files import locking
 
-from ..helpers import build_runner, write_annotations
+from ..helpers import build_runner, load_config, write_annotations
 from .jobs import last_weights, run_job
 
 
@@ -73,6 +73,21 @@ def test_two_processes_resume_exactly(tmp_path, options):
     assert_same(last_weights(killed), last_weights(whole))
 
 
+def test_checkpoints_within_an_epoch_resume_exactly(tmp_path, options):
+    """In two processes an epoch has two steps: step 1 is inside one, and step 2 ends one."""
+    whole = tmp_path / 'whole'
+    options = options | {
+        'train_cfg.max_epochs': 2,
+        'default_hooks.checkpoint.by_epoch': False,
+        'default_hooks.checkpoint.max_keep_ckpts': 4,
+    }
+    assert run_job(whole, options, 2)[0] == [0, 0]
+    for name in ('iter_1', 'iter_2'):
+        resume = {'resume': True, 'load_from': str(whole / f'{name}.pth')}
+        assert run_job(tmp_path / name, options | resume, 2)[0] == [0, 0]
+        assert_same(last_weights(tmp_path / name), last_weights(whole))
+
+
 def test_disk_use_does_not_grow(unbroken):
     sizes = {path.name: path.stat().st_size for path in unbroken.glob('*.pth')}
     assert sorted(sizes) == ['epoch_2.pth', 'epoch_3.pth', 'epoch_4.pth']
@@ -99,7 +114,11 @@ def test_a_run_is_neither_overwritten_nor_mixed(tmp_path, options, unbroken):
     bare = tmp_path / 'bare.pth'
     torch.save(last_weights(folder), bare)
     other_clips = write_annotations(tmp_path / 'a.pkl', 16, edit=lambda c: c[0].update(label=2))
+    dataset = load_config().train_dataloader.dataset
+    dataset.ann_file = options['ann_file']
+    twice = dict(_delete_=True, type='RepeatDataset', times=2, dataset=dataset)
     for changes, message in (
+        ({'train_dataloader.dataset': twice}, 'had 4 steps an epoch, but this one has 8'),
         ({'resume': False}, r'holds a run, up to epoch_4\.pth'),
         ({'load_from': str(unbroken / 'epoch_2.pth')}, 'holds a run'),
         ({'train_dataloader.batch_size': 8}, 'had 4 clips a step, but this one has 8'),
