@@ -100,3 +100,6 @@ def memory(turns: int) -> Iterator[Row]:
 
 def testing(turns: int) -> Iterator[Row]:
     yield race('Testing, batch 64', Case(tool='test', batch=64), turns, (PLAIN, OURS, STGCNPP))[0]
+    if default_dtype() != torch.float32:
+        case = Case(tool='test', batch=64, precision='bfloat16')
+        yield race('Testing, batch 64, bf16', case, turns)[0]

@@ -26,6 +26,8 @@ def _train_or_test(main: Any, args: Namespace) -> None:
     _check_config_name(args)
     if (dump := getattr(args, 'dump', None)) and Path(dump).suffix not in ('.pkl', '.pickle'):
         raise InputError(f"{dump}: a dump's name must end in .pkl")
+    if getattr(args, 'show', False) or getattr(args, 'show_dir', None):
+        raise InputError('--show and --show-dir draw videos; for skeletons, use `mmaff show`')
     main()
 
 

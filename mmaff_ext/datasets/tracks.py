@@ -1,5 +1,6 @@
 """From the bodies that a file tracks to a clip's body slots."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -39,24 +40,45 @@ def where_present(track: Track, layout: Layout) -> Track:
     return Track(track.frames[seen], track.joints[seen])
 
 
-def _distance(ended: Track, started: Track) -> float:
-    gap = np.abs(ended.joints[-1, :, :2] - started.joints[0, :, :2])
+def _distance(pose: np.ndarray, other: np.ndarray) -> float:
+    gap = np.abs(pose[:, :2] - other[:, :2])
     gap = gap[~np.isnan(gap)]
     return float(gap.mean()) if gap.size else np.inf
 
 
+class _Slot:
+    """The tracks that one body was given, which share no frame."""
+
+    def __init__(self) -> None:
+        self.members: list[int] = []
+        self.poses: dict[int, np.ndarray] = {}
+        self.frames: list[int] = []
+
+    def add(self, number: int, track: Track) -> None:
+        frames = track.frames.tolist()
+        self.members.append(number)
+        self.poses.update(zip(frames, track.joints, strict=True))
+        later = slice(bisect_left(self.frames, frames[0]), None)
+        self.frames[later] = sorted(self.frames[later] + frames)
+
+    def distance_to(self, track: Track) -> float:
+        """From where the body last was before ``track`` starts."""
+        last = self.frames[bisect_left(self.frames, track.frames[0]) - 1]
+        return _distance(self.poses[last], track.joints[0])
+
+
 def _join(tracks: Sequence[Track]) -> list[list[Track]]:
-    """A track that starts after others have ended goes on from the nearest: its ID changed."""
-    slots: list[list[int]] = []
+    """A track that is seen only while others are not goes on from the nearest: its ID changed."""
+    slots: list[_Slot] = []
     for i in sorted(range(len(tracks)), key=lambda i: tracks[i].frames[0]):
-        free = [slot for slot in slots if tracks[slot[-1]].frames[-1] < tracks[i].frames[0]]
-        if free:
-            gaps = [_distance(tracks[slot[-1]], tracks[i]) for slot in free]
-            free[int(np.argmin(gaps))].append(i)
-        else:
-            slots.append([i])
+        frames = tracks[i].frames.tolist()
+        free = [slot for slot in slots if slot.poses.keys().isdisjoint(frames)]
+        if not free:
+            slots.append(_Slot())
             check_limit(len(slots), MAX_BODIES, 'bodies at once')
-    return [[tracks[i] for i in slot] for slot in sorted(slots, key=min)]
+        slot = min(free, key=lambda slot: slot.distance_to(tracks[i])) if free else slots[-1]
+        slot.add(i, tracks[i])
+    return [[tracks[i] for i in members] for members in sorted((s.members for s in slots), key=min)]
 
 
 def _movement(slot: list[Track], layout: Layout) -> float:

@@ -84,7 +84,9 @@ class MMAFF(BaseModule):
         defer_last_taff: Stop before the last block's TAFF and return a :class:`Handoff`,
             for a ``TAFFNeck`` to finish.
         pool: Return the mean over frames and joints, (N, M, C, 1, 1).
-        precision: ``'auto'`` (bf16 where the hardware has it), ``'float32'`` or ``'bfloat16'``.
+        precision: ``'auto'``, ``'float32'`` or ``'bfloat16'``. ``'auto'`` trains and validates in
+            bf16 where the hardware has it. It tests and predicts in float32, because bf16's
+            rounding can turn a near tie with the batch size.
             Parameters, statistics and the output stay float32.
     """
 
@@ -110,6 +112,8 @@ class MMAFF(BaseModule):
         self.input_shape = (num_person, graph.shape[-1], in_channels)
         self.pool = pool
         self.precision = precision
+        #: Set by the recognizer during a validation step.
+        self.validating = False
         self.input_norm = nn.BatchNorm1d(num_person * graph.shape[-1] * in_channels)
         blocks = [
             STAFBlock(
@@ -150,8 +154,10 @@ class MMAFF(BaseModule):
         self.check_input(tuple(clips.shape[1:]))
         n, m, t, v, c = clips.shape
         parameter = self.input_norm.weight
-        dtype = compute_dtype(self.precision, parameter)
-        if self.precision == 'float32' and clips.is_cuda:
+        reporting = self.precision == 'auto' and not (self.training or self.validating)
+        precision = 'float32' if reporting else self.precision
+        dtype = compute_dtype(precision, parameter)
+        if precision == 'float32' and clips.is_cuda:
             torch.backends.cudnn.allow_tf32 = False  # for good, since the backward pass reads it
         bodies = bodies or Bodies.distinct(clips)
         with torch.autocast(clips.device.type, enabled=False):

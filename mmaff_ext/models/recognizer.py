@@ -52,6 +52,14 @@ class MMAFFRecognizer(RecognizerGCN):
             x = self.neck(x)
         return self.cls_head(x) if stage == 'head' else x, {}
 
+    def val_step(self, data: Any) -> list:
+        """Validation runs every epoch and reports no result, so it keeps training's precision."""
+        self.backbone.validating = True
+        try:
+            return super().val_step(data)
+        finally:
+            self.backbone.validating = False
+
     # Upstream's three modes drop their keyword arguments, and with them the bodies.
 
     def loss(self, inputs: Tensor, data_samples: list, **kwargs: Any) -> dict:

@@ -127,6 +127,11 @@ def test_slurm_jobs_and_steps_have_ports_of_their_own(tmp_path):
     assert port(59_999, 0) == ports[0] and port(59_999, 0, given='4321') == 4321
 
 
+def test_upstreams_video_drawing_is_refused(tmp_path):
+    result = run('python', TOOLS / 'test.py', CONFIG, 'a.pth', '--show', cwd=tmp_path, ok=False)
+    assert 'use `mmaff show`' in result.stderr
+
+
 def test_bad_input_in_two_processes_is_a_message(tmp_path):
     result = run('bash', TOOLS / 'dist_train.sh', CONFIG, 2, cwd=tmp_path, ok=False)
     assert 'error: data/skeleton/ntu120_3d.pkl: there is no such annotation file' in result.stderr
