@@ -13,6 +13,13 @@ from ..models import MMAFF
 from ..skeleton import get_layout
 
 
+def unwrapped_dataset(loader: DataLoader) -> Any:
+    dataset: Any = loader.dataset
+    while hasattr(dataset, 'dataset'):  # such as a RepeatDataset
+        dataset = dataset.dataset
+    return dataset
+
+
 def _about(dataset: SkeletonDataset, clip: dict) -> str:
     return f'{dataset.ann_file}, clip {clip.get("frame_dir")}'
 
@@ -58,9 +65,7 @@ def check_loader(
     class_names: Sequence[str] | None = None,
 ) -> None:
     """Raise for what would otherwise fail inside a loader worker, or silently train on nothing."""
-    dataset: Any = loader.dataset
-    while hasattr(dataset, 'dataset'):  # such as a RepeatDataset
-        dataset = dataset.dataset
+    dataset = unwrapped_dataset(loader)
     if not isinstance(dataset, SkeletonDataset):
         return
     _check_layout(dataset)

@@ -10,6 +10,7 @@ from mmengine.runner import Runner
 
 from ..errors import InputError
 from .checkpoint import Checkpoint, last_checkpoint
+from .data_checks import unwrapped_dataset
 
 #: Where in a checkpoint's ``meta`` :func:`run_facts` are.
 RUN_KEY = 'mmaff_run'
@@ -43,9 +44,7 @@ def choose_start(cfg: Config, work_dir: str) -> Start:
 
 
 def training_clips(runner: Runner) -> list[dict]:
-    dataset = runner.train_dataloader.dataset
-    while hasattr(dataset, 'dataset'):  # such as a RepeatDataset
-        dataset = dataset.dataset
+    dataset = unwrapped_dataset(runner.train_dataloader)
     return getattr(dataset, 'data_list', [])
 
 
