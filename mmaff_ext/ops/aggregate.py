@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from .pointwise import pointwise
+from .pointwise import product, weight_gradient
 from .tracing import is_traced
 
 #: A CPU takes bodies in groups whose values fill about this many bytes, so they stay in cache.
@@ -24,7 +24,7 @@ def _groups(x: Tensor, theta: Tensor) -> list[slice]:
 
 def _topologies(basis: Tensor, mix: Tensor, joints: int) -> Tensor:
     """Each body's and channel's subsets, one above another: (B * C, P * V, V)."""
-    subsets = [pointwise(maps, weights) for maps, weights in zip(basis, mix, strict=True)]
+    subsets = [product(maps, weights) for maps, weights in zip(basis, mix, strict=True)]
     return torch.stack(subsets, dim=2).view(-1, len(subsets) * joints, joints)
 
 
@@ -33,7 +33,7 @@ def _forward(
 ) -> tuple[Tensor, Tensor]:
     """The result, (B * C, V, T), and the values that were aggregated, (B * C, P * V, T)."""
     joints, frames = x.shape[2:]
-    values = pointwise(x, theta).add_(bias[:, None, None]).view(-1, len(mix) * joints, frames)
+    values = product(x.flatten(2), theta, bias).view(-1, len(mix) * joints, frames)
     return torch.bmm(_topologies(basis, mix, joints).transpose(1, 2), values, out=out), values
 
 
@@ -62,21 +62,22 @@ class _Aggregate(torch.autograd.Function):
         subsets, channels, _ = mix.shape
         d_x, d_basis = torch.empty_like(x), torch.empty_like(basis)
         d_theta, d_bias, d_mix = (
-            torch.zeros_like(like, dtype=ctx.dtype) for like in (theta, theta[:, 0], mix.mT)
+            torch.zeros_like(like, dtype=ctx.dtype) for like in (theta, theta[:, 0], mix)
         )
+        theta_t, mix_t = theta.T.contiguous(), mix.mT.contiguous()
         for group, kept in zip(ctx.groups, values, strict=True):
             inputs, maps, d_y = x[group].flatten(2), basis[:, group], g[group].flatten(0, 1)
             bodies = len(inputs)
             d_values = torch.bmm(_topologies(maps, mix, x.shape[2]), d_y)
             d_values = d_values.view(bodies, subsets * channels, -1)
             d_bias += d_values.sum(dim=2).sum(dim=0, dtype=ctx.dtype)
-            d_theta += torch.bmm(d_values, inputs.mT).sum(dim=0, dtype=ctx.dtype)
-            torch.bmm(theta.T.expand(bodies, -1, -1), d_values, out=d_x[group].flatten(2))
+            d_theta += weight_gradient(inputs, d_values, ctx.dtype)
+            d_x[group] = product(d_values, theta_t).view_as(x[group])
             d_topologies = torch.bmm(kept, d_y.mT).view(bodies, channels, subsets, -1)
-            for p, d_topology in enumerate(d_topologies.unbind(dim=2)):
-                d_mix[p] += torch.bmm(maps[p], d_topology.mT).sum(dim=0, dtype=ctx.dtype)
-                torch.bmm(mix[p].T.expand(bodies, -1, -1), d_topology, out=d_basis[p, group])
-        return d_x, d_theta, d_bias, d_basis, d_mix.mT
+            for p, d_topology in enumerate(d_topologies.movedim(2, 0).contiguous()):
+                d_mix[p] += weight_gradient(maps[p], d_topology, ctx.dtype)
+                d_basis[p, group] = product(d_topology, mix_t[p])
+        return d_x, d_theta, d_bias, d_basis, d_mix
 
 
 def aggregate(x: Tensor, theta: Tensor, theta_bias: Tensor, basis: Tensor, mix: Tensor) -> Tensor:

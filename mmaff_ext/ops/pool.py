@@ -7,6 +7,8 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 from torch.nn import functional as F
 
+from .tracing import is_traced
+
 
 def _shifted(x: Tensor, step: int, fill: float) -> Tensor:
     """``x`` one frame later (``step`` 1) or earlier (-1), as one long copy."""
@@ -20,12 +22,12 @@ def _where_positive(g: Tensor, condition: Tensor) -> Tensor:
 
 
 def _max_of_three(x: Tensor, stride: int) -> Tensor:
-    y = F.max_pool1d(x.flatten(1, 2), 3, stride, 1)
-    return y.view(*x.shape[:3], y.shape[2])
+    best = _shifted(x, 1, -torch.inf).clamp_min_(x).clamp_min_(_shifted(x, -1, -torch.inf))
+    return best[..., ::stride].contiguous()
 
 
 class _MaxOfThree(torch.autograd.Function):
-    """A CPU's native pool is slow when it records its winners, and they take twice the memory."""
+    """A CPU's native pool is slow, and the winners that it records take twice the memory."""
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, stride: int) -> Tensor:
@@ -50,6 +52,7 @@ class _MaxOfThree(torch.autograd.Function):
 
 def temporal_max_pool(x: Tensor, stride: int) -> Tensor:
     """The maximum of each three frames of (B, C, V, T), centred on every ``stride``-th frame."""
-    if x.is_cpu and x.requires_grad:
+    if x.is_cpu and not is_traced():
         return _MaxOfThree.apply(x, stride)
-    return _max_of_three(x, stride)
+    y = F.max_pool1d(x.flatten(1, 2), 3, stride, 1)
+    return y.view(*x.shape[:3], y.shape[2])
