@@ -18,6 +18,17 @@ from .layers import Projection, to_slots
 from .sagc import SAGC
 from .taff import TAFF
 
+PerBlock = int | str | Sequence[int]
+PAPER_WIDTHS = (64, 64, 64, 64, 128, 128, 128, 256, 256, 256)
+
+
+def _per_block(name: str, value: PerBlock, blocks: int) -> Sequence[int | str]:
+    if isinstance(value, str) or not isinstance(value, Sequence):
+        return [value] * blocks
+    if len(value) != blocks:
+        raise InputError(f'{name} has {len(value)} values, but widths has {blocks}')
+    return value
+
 
 @dataclass(frozen=True)
 class Handoff:
@@ -78,8 +89,10 @@ class MMAFF(BaseModule):
         num_person: Body slots per clip.
         widths: Each block's output width. A block that changes the width, other than the first,
             halves the frames.
-        kernel_size: TA's kernel size: ``'adaptive'`` (Eq. 5) or an odd number.
-        dilation: The dilation of TA's second branch: ``'adaptive'`` or a number.
+        kernel_size: TA's kernel size: ``'adaptive'`` (Eq. 5), an odd number, or one for each
+            block.
+        dilation: The dilation of TA's second branch: ``'adaptive'``, a number, or one for each
+            block.
         tff: ``'paper'`` (Eq. 6), ``'released'`` or ``'none'``; see :class:`TAFF`.
         defer_last_taff: Stop before the last block's TAFF and return a :class:`Handoff`,
             for a ``TAFFNeck`` to finish.
@@ -96,9 +109,9 @@ class MMAFF(BaseModule):
         layout: str = 'ntu25',
         in_channels: int = 3,
         num_person: int = 2,
-        widths: Sequence[int] = (64, 64, 64, 64, 128, 128, 128, 256, 256, 256),
-        kernel_size: int | str = 'adaptive',
-        dilation: int | str = 'adaptive',
+        widths: Sequence[int] = PAPER_WIDTHS,
+        kernel_size: PerBlock = 'adaptive',
+        dilation: PerBlock = 'adaptive',
         tff: str = 'paper',
         defer_last_taff: bool = False,
         pool: bool = False,
@@ -115,6 +128,8 @@ class MMAFF(BaseModule):
         #: Set by the recognizer during a validation step.
         self.validating = False
         self.input_norm = nn.BatchNorm1d(num_person * graph.shape[-1] * in_channels)
+        sizes = _per_block('kernel_size', kernel_size, len(widths))
+        rates = _per_block('dilation', dilation, len(widths))
         blocks = [
             STAFBlock(
                 widths[i - 1] if i else in_channels,
@@ -122,8 +137,8 @@ class MMAFF(BaseModule):
                 graph,
                 first=i == 0,
                 defer_taff=defer_last_taff and i == len(widths) - 1,
-                kernel_size=kernel_size,
-                dilation=dilation,
+                kernel_size=sizes[i],
+                dilation=rates[i],
                 tff=tff,
             )
             for i, width in enumerate(widths)

@@ -117,3 +117,11 @@ def test_autocast_changes_nothing(device, dtype):
         found = model(inputs, samples, mode='loss')['loss_cls']
         assert model(inputs, samples, mode='predict')[0].pred_score.dtype == torch.float32
     torch.testing.assert_close(found, expected)
+
+
+def test_each_block_may_have_its_own_kernel_and_dilation():
+    model = build_model(widths=[8, 16], kernel_size=[7, 3], dilation=[4, 1])
+    convs = [taff.ta.convs[1] for taff in (model.backbone.blocks[0].taff, model.neck.taff)]
+    assert [(conv.kernel_size[1], conv.dilation[1]) for conv in convs] == [(7, 4), (3, 1)]
+    with pytest.raises(InputError, match='dilation has 1 values, but widths has 2'):
+        build_model(widths=[8, 16], dilation=[4])
