@@ -15,7 +15,7 @@ from mmengine.config import Config, DictAction
 from mmengine.runner import Runner
 from torch import Tensor
 
-from mmaff_ext.apis.experiments import scale_schedule
+from mmaff_ext.recipes import scale_schedule
 
 PRECISIONS = ('float32', 'bfloat16')
 

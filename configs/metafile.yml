@@ -222,3 +222,99 @@ Models:
     Config: configs/examples/stgcnpp_taffneck_ntu60_xsub_joint.py
     In Collection: MMAFF
     Metadata: {Training Data: NTU60-XSub-3D}
+  - Name: strong_ntu60_xsub_joint
+    Config: configs/strong/strong_ntu60_xsub_joint.py
+    In Collection: MMAFF
+    Metadata: {Training Data: NTU60-XSub-3D}
+  - Name: strong_ntu60_xsub_bone
+    Config: configs/strong/strong_ntu60_xsub_bone.py
+    In Collection: MMAFF
+    Metadata: {Training Data: NTU60-XSub-3D}
+  - Name: strong_ntu60_xsub_limb
+    Config: configs/strong/strong_ntu60_xsub_limb.py
+    In Collection: MMAFF
+    Metadata: {Training Data: NTU60-XSub-3D}
+  - Name: strong_ntu60_xview_joint
+    Config: configs/strong/strong_ntu60_xview_joint.py
+    In Collection: MMAFF
+    Metadata: {Training Data: NTU60-XView-3D}
+  - Name: strong_ntu60_xview_bone
+    Config: configs/strong/strong_ntu60_xview_bone.py
+    In Collection: MMAFF
+    Metadata: {Training Data: NTU60-XView-3D}
+  - Name: strong_ntu60_xview_limb
+    Config: configs/strong/strong_ntu60_xview_limb.py
+    In Collection: MMAFF
+    Metadata: {Training Data: NTU60-XView-3D}
+  - Name: strong_ntu120_xsub_joint
+    Config: configs/strong/strong_ntu120_xsub_joint.py
+    In Collection: MMAFF
+    Metadata: {Training Data: NTU120-XSub-3D}
+  - Name: strong_ntu120_xsub_bone
+    Config: configs/strong/strong_ntu120_xsub_bone.py
+    In Collection: MMAFF
+    Metadata: {Training Data: NTU120-XSub-3D}
+  - Name: strong_ntu120_xsub_limb
+    Config: configs/strong/strong_ntu120_xsub_limb.py
+    In Collection: MMAFF
+    Metadata: {Training Data: NTU120-XSub-3D}
+  - Name: strong_ntu120_xset_joint
+    Config: configs/strong/strong_ntu120_xset_joint.py
+    In Collection: MMAFF
+    Metadata: {Training Data: NTU120-XSet-3D}
+  - Name: strong_ntu120_xset_bone
+    Config: configs/strong/strong_ntu120_xset_bone.py
+    In Collection: MMAFF
+    Metadata: {Training Data: NTU120-XSet-3D}
+  - Name: strong_ntu120_xset_limb
+    Config: configs/strong/strong_ntu120_xset_limb.py
+    In Collection: MMAFF
+    Metadata: {Training Data: NTU120-XSet-3D}
+  - Name: strong_ntu60_xsub_2d_joint
+    Config: configs/strong/strong_ntu60_xsub_2d_joint.py
+    In Collection: MMAFF
+    Metadata: {Training Data: NTU60-XSub-2D}
+  - Name: strong_ntu60_xsub_2d_bone
+    Config: configs/strong/strong_ntu60_xsub_2d_bone.py
+    In Collection: MMAFF
+    Metadata: {Training Data: NTU60-XSub-2D}
+  - Name: strong_ntu60_xsub_2d_limb
+    Config: configs/strong/strong_ntu60_xsub_2d_limb.py
+    In Collection: MMAFF
+    Metadata: {Training Data: NTU60-XSub-2D}
+  - Name: strong_ntu60_xview_2d_joint
+    Config: configs/strong/strong_ntu60_xview_2d_joint.py
+    In Collection: MMAFF
+    Metadata: {Training Data: NTU60-XView-2D}
+  - Name: strong_ntu60_xview_2d_bone
+    Config: configs/strong/strong_ntu60_xview_2d_bone.py
+    In Collection: MMAFF
+    Metadata: {Training Data: NTU60-XView-2D}
+  - Name: strong_ntu60_xview_2d_limb
+    Config: configs/strong/strong_ntu60_xview_2d_limb.py
+    In Collection: MMAFF
+    Metadata: {Training Data: NTU60-XView-2D}
+  - Name: strong_utd_mhad_joint
+    Config: configs/strong/strong_utd_mhad_joint.py
+    In Collection: MMAFF
+    Metadata: {Training Data: UTD-MHAD}
+  - Name: strong_utd_mhad_bone
+    Config: configs/strong/strong_utd_mhad_bone.py
+    In Collection: MMAFF
+    Metadata: {Training Data: UTD-MHAD}
+  - Name: strong_utd_mhad_limb
+    Config: configs/strong/strong_utd_mhad_limb.py
+    In Collection: MMAFF
+    Metadata: {Training Data: UTD-MHAD}
+  - Name: strong_nw_ucla_joint
+    Config: configs/strong/strong_nw_ucla_joint.py
+    In Collection: MMAFF
+    Metadata: {Training Data: NW-UCLA}
+  - Name: strong_nw_ucla_bone
+    Config: configs/strong/strong_nw_ucla_bone.py
+    In Collection: MMAFF
+    Metadata: {Training Data: NW-UCLA}
+  - Name: strong_nw_ucla_limb
+    Config: configs/strong/strong_nw_ucla_limb.py
+    In Collection: MMAFF
+    Metadata: {Training Data: NW-UCLA}

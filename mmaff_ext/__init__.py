@@ -9,6 +9,16 @@ if not only_asks_for_help():  # torch and MMAction2 take seconds to import
 
     # isort: split
     from . import datasets, engine, evaluation, models
+    from .recipes import set_recipe
 
-__all__ = ['InputError', 'compat', 'config_path', 'datasets', 'engine', 'evaluation', 'models']
+__all__ = [
+    'InputError',
+    'compat',
+    'config_path',
+    'datasets',
+    'engine',
+    'evaluation',
+    'models',
+    'set_recipe',
+]
 __version__ = '0.1.0'

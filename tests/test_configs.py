@@ -16,7 +16,9 @@ from mmaff_ext.config_files import CONFIG_DIR
 from .helpers import build_runner, write_annotations
 
 NAMED = sorted(
-    path for path in CONFIG_DIR.glob('**/*_ntu*_x*.py') if not re.search('_2d_|stgcnpp', path.name)
+    path
+    for path in CONFIG_DIR.glob('**/*_ntu*_x*.py')
+    if not re.search('_2d_|stgcnpp|strong', path.name)
 )
 
 
@@ -55,7 +57,7 @@ def test_a_config_is_what_its_name_says(path):
 )
 def test_fusion_weights_are_the_authors(name, weights):
     configs = find_experiment(name).configs
-    assert [Config.fromfile(configs[s]).fusion_weight for s in ('joint', 'bone', 'limb')] == weights
+    assert [configs[s].fusion_weight for s in ('joint', 'bone', 'limb')] == weights
 
 
 @pytest.mark.parametrize('stream', ['joint', 'bone', 'limb'])
@@ -64,7 +66,7 @@ def test_fusion_weights_are_the_authors(name, weights):
     [('utd_mhad', 1, 20, 27), ('nw_ucla', 1, 20, 10), ('ntu60_xview_2d', 2, 17, 60)],
 )
 def test_other_skeletons_reach_their_network(name, bodies, joints, classes, stream):
-    cfg = Config.fromfile(find_experiment(name).configs[stream])
+    cfg = find_experiment(name).configs[stream]
     model = MODELS.build(cfg.model)
     assert model.cls_head.num_classes == len(set(cfg.class_names)) == classes
     assert len(model.backbone.blocks) == (8 if stream == 'limb' else 10)

@@ -6,8 +6,9 @@ from pathlib import Path
 from mmengine.config import Config
 
 from ..config_files import config_path
-from ..errors import InputError
+from ..errors import InputError, check_choice
 from ..files import StrPath
+from ..recipes import RECIPES, overriding_recipe
 
 #: The paper's benchmarks, and all that have shipped configs.
 BENCHMARKS = ('ntu60_xsub', 'ntu60_xview', 'ntu120_xsub', 'ntu120_xset')
@@ -17,33 +18,42 @@ FUSED_STREAMS = ('joint', 'bone', 'limb')
 
 @dataclass(frozen=True)
 class Experiment:
-    """A name fit for a folder, and each stream's config file."""
+    """A name fit for a folder, and each stream's config."""
 
     name: str
-    configs: dict[str, str]
+    configs: dict[str, Config]
 
 
-def find_experiment(name: StrPath) -> Experiment:
-    """One of ``EXPERIMENTS``, or a folder of configs as ``mmaff prepare folder`` writes it."""
+def _config_files(name: StrPath, recipe: str | None) -> dict[str, str]:
     if name in EXPERIMENTS:
-        return Experiment(str(name), {s: config_path(f'mmaff_{name}_{s}') for s in FUSED_STREAMS})
-    folder = Path(name).resolve()
-    configs = {stream: folder / f'{stream}.py' for stream in FUSED_STREAMS}
-    if not all(path.is_file() for path in configs.values()):
+        prefix = 'strong/strong' if recipe == 'strong' else 'mmaff'
+        return {stream: config_path(f'{prefix}_{name}_{stream}') for stream in FUSED_STREAMS}
+    files = {stream: Path(name).resolve() / f'{stream}.py' for stream in FUSED_STREAMS}
+    if not all(path.is_file() for path in files.values()):
         raise InputError(
             f'benchmark is {str(name)!r}; it must be one of {", ".join(EXPERIMENTS)}, '
             'or a folder with joint.py, bone.py and limb.py'
         )
-    return Experiment(folder.name, {stream: str(path) for stream, path in configs.items()})
+    return {stream: str(path) for stream, path in files.items()}
 
 
-def scale_schedule(cfg: Config, epochs: int) -> None:
-    """Fit the recipe's warm-up and decays, in proportion, into ``epochs``."""
-    factor = epochs / cfg.train_cfg.max_epochs
-    warm_up, decay = cfg.param_scheduler
-    decay.milestones = [max(round(epoch * factor), 1) for epoch in decay.milestones]
-    # The rate changes by epoch, so the shortest warm-up has two.
-    warm_up.end = min(max(round(warm_up.end * factor), 2), decay.milestones[0])
-    warm_up.start_factor = 1 / warm_up.end
-    cfg.param_scheduler = [warm_up, decay] if warm_up.end > 1 else [decay]
-    cfg.train_cfg.max_epochs = epochs
+def _recipe_of(cfg: Config) -> str:
+    return cfg.get('recipe', 'paper')
+
+
+def find_experiment(name: StrPath, recipe: str | None = None) -> Experiment:
+    """One of ``EXPERIMENTS``, or a folder of configs as ``mmaff prepare folder`` writes it.
+
+    A ``recipe`` other than its own is added to its name.
+    """
+    check_choice('recipe', recipe or 'paper', RECIPES)
+    with overriding_recipe(recipe):
+        configs = {s: Config.fromfile(path) for s, path in _config_files(name, recipe).items()}
+    title = str(name) if name in EXPERIMENTS else Path(name).resolve().name
+    if recipe is None:
+        return Experiment(title, configs)
+    for cfg in configs.values():
+        if _recipe_of(cfg) != recipe:
+            raise InputError(f'{cfg.filename}: cannot take --recipe, as it calls no set_recipe')
+    usual = _recipe_of(Config.fromfile(_config_files(name, None)['joint']))
+    return Experiment(title if recipe == usual else f'{title}_{recipe}', configs)

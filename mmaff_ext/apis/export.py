@@ -11,10 +11,11 @@ from ..card import FORMAT_VERSION
 from ..datasets import Preprocess
 from ..errors import InputError
 from ..files import StrPath, replacing
+from ..models import fuse_logits
 from ..skeleton.steps import is_present
 from .onnx_predictor import CARDS_KEY, OnnxPredictor, padded, require
 from .predictor import Predictor
-from .torch_predictor import TorchPredictor, fuse
+from .torch_predictor import TorchPredictor
 
 #: On log-probabilities, as a share of their range in a clip (or of 1, if that is more).
 TOLERANCE = 1e-3
@@ -39,7 +40,7 @@ class _Graph(nn.Module):
             order = ranks.topk(self.slots, dim=1, largest=False).indices
             keypoint = keypoint.gather(1, order[..., None, None, None].expand_as(keypoint))
         streams = zip(self.preprocessing, self.networks, strict=True)
-        return fuse(
+        return fuse_logits(
             [network(preprocess(keypoint)) for preprocess, network in streams], self.weights
         )
 

@@ -2,23 +2,18 @@
 
 from pathlib import Path
 from pprint import pformat
-from typing import Any
-
-from mmengine.config import Config
 
 from ..compat.config_text import escape_templates
-from ..config_files import config_path
 from ..errors import InputError
 from ..skeleton import Layout
 from .conversion import Prepared
-from .experiments import FUSED_STREAMS, find_experiment, scale_schedule
+from .experiments import FUSED_STREAMS, find_experiment
 
 ANN_FILE = 'clips.pkl'
 _PREPARED = 'prepared.py'
-_BASE = '_base_/any_skeleton.py'
 _TEMPLATE = """\
 # `mmaff prepare` writes this file anew. Put your own settings in joint.py, which it keeps.
-_base_ = __import__('mmaff_ext').config_path({base})
+_base_ = __import__('mmaff_ext').config_path('_base_/any_skeleton.py')
 
 __import__('mmaff_ext').datasets.set_input(
     _base_,
@@ -26,50 +21,31 @@ __import__('mmaff_ext').datasets.set_input(
     bodies={bodies},
     mirror={mirror},
 )
+__import__('mmaff_ext').set_recipe(_base_, 'strong', clips={clips})
 class_names = {class_names}
 model = dict(cls_head=dict(num_classes=len(class_names)))
 
 ann_file = default_ann_file = __import__('mmaff_ext').datasets.beside_config({ann_file})
-train_dataloader = dict(batch_size={batch_size}, dataset=dict(ann_file=ann_file, split='train'))
+train_dataloader = dict(dataset=dict(ann_file=ann_file, split='train'))
 val_dataloader = dict(dataset=dict(ann_file=ann_file, split={val}))
 test_dataloader = dict(dataset=dict(ann_file=ann_file, split='test'))
-
-auto_scale_lr = dict(base_batch_size={base_batch_size})
-train_cfg = dict(max_epochs={epochs})
-param_scheduler = {param_scheduler}
 """
 _OTHER_STREAM = """\
 _base_ = 'joint.py'
 
 __import__('mmaff_ext').datasets.set_input(_base_, stream={!r})
 """
-_STEPS = 2000
-
-
-def recipe(clips: int) -> dict[str, int]:
-    """A batch that gives an epoch at least 16 steps, and epochs for about ``_STEPS`` in all.
-
-    From 1,024 training clips on the batch is the paper's, and from 1,600 the whole recipe.
-    """
-    batch = max([size for size in (4, 8, 16, 32, 64) if size * 16 <= clips] or [4])
-    batch = batch if clips >= 2 * batch else 2
-    epochs = min(max(round(_STEPS / (clips // batch) / 10) * 10, 80), 200)
-    return dict(batch_size=batch, base_batch_size=max(2 * batch, 32), epochs=epochs)
 
 
 def _prepared_config(summary: Prepared, layout: Layout, mirror: bool) -> str:
-    settings: dict[str, Any] = recipe(summary.splits['train'])
-    cfg = Config.fromfile(config_path(_BASE))
-    scale_schedule(cfg, settings['epochs'])
-    settings |= dict(
-        base=_BASE,
+    settings = dict(
         layout=layout.spec,
         bodies=max(summary.bodies),
         mirror=mirror,
+        clips=summary.splits['train'],
         class_names=list(summary.classes),
         ann_file=ANN_FILE,
         val='val' if 'val' in summary.splits else 'test',
-        param_scheduler=cfg.to_dict()['param_scheduler'],
     )
     texts = {
         key: pformat(x, width=88, compact=True, sort_dicts=False) for key, x in settings.items()
@@ -94,5 +70,5 @@ def own_configs(folder: Path, summary: Prepared, layout: Layout, mirror: bool) -
         if stream == 'joint':
             text = f'# Settings here apply to all three streams.\n_base_ = {_PREPARED!r}\n\n'
         if not (path := folder / f'{stream}.py').exists():
-            texts[path] = f'{text}fusion_weight = {Config.fromfile(shipped).fusion_weight}\n'
+            texts[path] = f'{text}fusion_weight = {shipped.fusion_weight}\n'
     return texts

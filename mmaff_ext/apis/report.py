@@ -24,6 +24,7 @@ from ..files import StrPath, write_text
 from ..models import MMAFF, inspect_blocks
 from ..skeleton import get_layout
 from ..visualization.learned import Learned, summarize_blocks
+from .distillation import STUDENT
 from .model_files import read_results
 from .predictor import card_class_names, card_layout
 
@@ -68,6 +69,16 @@ def _read_learned(record: Path) -> Learned:
         raise InputError(f'{record}: is damaged; remove it, and `mmaff run` again') from error
 
 
+def score_run(folder: Path, weights: dict[str, float]) -> dict[str, Any]:
+    """The accuracies of a run's streams, of their fusion, and of its distilled network, if any."""
+    results = fuse_dumps([folder / f'{stream}.pkl' for stream in weights], list(weights.values()))
+    if (dump := folder / f'{STUDENT}.pkl').exists():
+        alone = fuse_dumps([dump])
+        for metric in ('top1', 'top5', 'mean1'):
+            results[metric][STUDENT] = alone[metric][STUDENT]
+    return results
+
+
 def write_report(work_dir: StrPath, results: dict[str, Any] | None = None) -> Path:
     """Write ``report.html`` in the work directory of a finished ``mmaff run``.
 
@@ -80,7 +91,7 @@ def write_report(work_dir: StrPath, results: dict[str, Any] | None = None) -> Pa
     folder = Path(work_dir)
     weights = read_results(folder)['weights']
     dumps = [folder / f'{stream}.pkl' for stream in weights]
-    results = results or fuse_dumps(dumps, list(weights.values()))
+    results = results or score_run(folder, weights)
     fused = fuse_scores(dumps, list(weights.values()))
     assert fused.labels is not None
     records = {stream: folder / stream / _LEARNED for stream in weights}

@@ -11,16 +11,10 @@ from torch import Tensor
 from ..engine import load_model
 from ..errors import InputError
 from ..files import StrPath
-from ..models import Classifier
+from ..models import Classifier, fuse_logits
 from ..ops import keep_freed_memory
 from .model_files import find_checkpoints
 from .predictor import Predictor
-
-
-def fuse(logits: Sequence[Tensor], weights: Sequence[float]) -> Tensor:
-    """Probabilities from the weighted mean of the streams' logits, which ``mmaff fuse`` ranks."""
-    terms = [x * (weight / sum(weights)) for x, weight in zip(logits, weights, strict=True)]
-    return sum(terms[1:], terms[0]).softmax(dim=1)
 
 
 def network_inputs(pipeline: Compose, clip: np.ndarray) -> Tensor:
@@ -69,4 +63,4 @@ class TorchPredictor(Predictor):
                 logits.append(views.log_softmax(dim=2).logsumexp(dim=1))
             else:
                 logits.append(views.mean(dim=1))
-        return fuse(logits, self.weights).cpu().numpy()
+        return fuse_logits(logits, self.weights).cpu().numpy()

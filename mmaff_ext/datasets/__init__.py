@@ -7,6 +7,7 @@ from .settings import beside_config, set_input
 from .transforms import (
     CenterSkeleton,
     CropResizeFrames,
+    KeepJoints,
     PadBodies,
     RandomMirrorSkeleton,
     RandomRotateSkeleton,
@@ -17,6 +18,7 @@ from .transforms import (
 __all__ = [
     'CenterSkeleton',
     'CropResizeFrames',
+    'KeepJoints',
     'PadBodies',
     'Preprocess',
     'RandomMirrorSkeleton',

@@ -8,7 +8,7 @@ from typing import Any
 from mmaction.registry import TRANSFORMS
 
 from ..card import innermost_dataset
-from ..skeleton import LayoutSpec, get_layout
+from ..skeleton import LayoutSpec, get_layout, parts_of
 from .transforms import LayoutTransform
 
 #: The paper's limb stream has two blocks fewer than the others.
@@ -21,10 +21,14 @@ def _steps(cfg: Any) -> Iterator[dict]:
         yield from innermost_dataset(cfg[f'{part}_dataloader'])['pipeline']
 
 
+def pipeline_steps(cfg: Any, kind: str) -> list[dict]:
+    """The steps of that type, in every copy of each of a config's pipelines."""
+    return [step for step in _steps(cfg) if step['type'] == kind]
+
+
 def _set(cfg: Any, kind: str, **options: Any) -> None:
-    for step in _steps(cfg):
-        if step['type'] == kind:
-            step.update(options)
+    for step in pipeline_steps(cfg, kind):
+        step.update(options)
 
 
 def set_input(
@@ -59,10 +63,12 @@ def set_input(
         _set(cfg, 'CropResizeFrames', num_frames=frames)
     if mirror is not None:
         _set(cfg, 'RandomMirrorSkeleton', probability=0.5 if mirror else 0.0)
-    step = next(step for step in _steps(cfg) if step['type'] == 'SkeletonStream')
+    step = pipeline_steps(cfg, 'SkeletonStream')[0]
     body, is_limb = get_layout(step.get('layout', 'ntu25')), step['stream'] == 'limb'
     backbone['layout'] = (body.limb if is_limb else body).spec
-    backbone['in_channels'] = len(body.channels) * (2 if is_limb else 1)
+    backbone['in_channels'] = len(body.channels) * len(
+        parts_of(step['stream'], step.get('positions'))
+    )
     if is_limb:
         backbone.setdefault('widths', _LIMB_WIDTHS)
 

@@ -10,6 +10,7 @@ from abc import abstractmethod
 import numpy as np
 from mmaction.registry import TRANSFORMS
 from mmcv.transforms import BaseTransform
+from scipy.spatial.transform import Rotation
 
 from ..errors import InputError, check_choice
 from ..skeleton import STREAMS, LayoutSpec, get_layout, steps, to_stream
@@ -117,18 +118,36 @@ class CropResizeFrames(KeypointTransform):
 
 @TRANSFORMS.register_module()
 class RandomRotateSkeleton(LayoutTransform):
-    """Turn the whole clip by Rz @ Ry @ Rx (Rz in 2D), each uniform within ``max_angle`` radians."""
+    """Turn the whole clip by Rz @ Ry @ Rx (Rz in 2D), each uniform within ``max_angle`` radians.
+
+    In 3D, it is first turned by up to ``max_turn`` about the first actor's long axis. That is the
+    vertical for an upright person, whichever way the coordinates point, so it moves the camera
+    around them.
+    """
 
     random = True
 
-    def __init__(self, max_angle: float = 0.3, layout: LayoutSpec = 'ntu25') -> None:
+    def __init__(
+        self, max_angle: float = 0.3, layout: LayoutSpec = 'ntu25', max_turn: float = 0.0
+    ) -> None:
         super().__init__(layout)
+        self.max_turn = max_turn if self.layout.dims == 3 else 0.0
         self.max_angle = max_angle
         self.planes = ((1, 2), (2, 0), (0, 1)) if self.layout.dims == 3 else ((0, 1),)
         self.identity = np.eye(len(self.layout.channels))
 
+    def _draw_turn(self, body: np.ndarray) -> np.ndarray:
+        seen = ~np.isnan(body)
+        centers = np.nansum(body, 1, keepdims=True) / seen.sum(1, keepdims=True).clip(min=1)
+        offsets = np.where(seen, body - centers, 0).reshape(-1, 3)
+        axis = np.linalg.eigh(offsets.T @ offsets)[1][:, -1]
+        turn = self.identity.copy()
+        angle = np.random.uniform(-self.max_turn, self.max_turn)
+        turn[:3, :3] = Rotation.from_rotvec(axis * angle).as_matrix()
+        return turn
+
     def apply(self, keypoint: Array) -> Array:
-        rotation = self.identity
+        rotation = self._draw_turn(keypoint[0, ..., :3]) if self.max_turn else self.identity
         angles = np.random.uniform(-self.max_angle, self.max_angle, len(self.planes))
         for (i, j), angle in zip(self.planes, angles.tolist(), strict=True):
             turn = self.identity.copy()
@@ -158,27 +177,41 @@ class RandomMirrorSkeleton(LayoutTransform):
 
 
 @TRANSFORMS.register_module()
+class KeepJoints(BaseTransform):
+    """Keep ``keypoint`` as it is here under another key, for a ``TeacherHook``."""
+
+    key = 'joints'
+
+    def transform(self, results: dict) -> dict:
+        return {**results, self.key: results['keypoint']}
+
+
+@TRANSFORMS.register_module()
 class SkeletonStream(LayoutTransform):
     """Turn joint positions into a stream. Whatever depends on a missing joint becomes zero.
 
     Args:
-        stream: ``'joint'``, ``'bone'``, ``'limb'``, ``'joint_motion'`` or ``'bone_motion'``.
-        follow: Centre the joint stream in every frame, so that a walk of metres does not drown
-            the pose. The other streams do not depend on the origin, and motion keeps the path.
+        stream: ``'joint'``, ``'bone'``, ``'limb'``, ``'joint_motion'``, ``'bone_motion'``, or
+            ``'all'``: joints, bones and their motions side by side.
+        follow: Centre the joints in every frame, so that a walk of metres does not drown the pose.
+            Bones do not depend on the origin, and motion keeps the path.
+        positions: Give the limb stream its joints and bones, besides their motions.
     """
 
     def __init__(
-        self, stream: str = 'joint', layout: LayoutSpec = 'ntu25', follow: bool = False
+        self,
+        stream: str = 'joint',
+        layout: LayoutSpec = 'ntu25',
+        follow: bool = False,
+        positions: bool = False,
     ) -> None:
         super().__init__(layout)
         check_choice('stream', stream, STREAMS)
         self.stream = stream
-        self.follow = follow
+        self.options = dict(follow=follow, positions=positions)
 
     def apply(self, keypoint: Array) -> Array:
-        if self.follow and self.stream == 'joint':
-            keypoint = steps.center_every_frame(keypoint, self.layout)
-        return to_stream(keypoint, self.stream, self.layout)
+        return to_stream(keypoint, self.stream, self.layout, **self.options)
 
 
 @TRANSFORMS.register_module()

@@ -1,7 +1,7 @@
 """The paper's network, registered in MMAction2."""
 
 from .backbone import MMAFF
-from .classifier import Classifier
+from .classifier import Classifier, fuse_logits
 from .head import MMAFFHead
 from .inspection import BlockView, inspect_blocks
 from .neck import TAFFNeck
@@ -17,5 +17,6 @@ __all__ = [
     'MMAFFRecognizer',
     'TAFFNeck',
     'collate_clips',
+    'fuse_logits',
     'inspect_blocks',
 ]

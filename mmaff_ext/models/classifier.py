@@ -1,5 +1,6 @@
 """A trained recognizer as one plain function, for prediction and export."""
 
+from collections.abc import Sequence
 from copy import deepcopy
 
 import torch
@@ -8,6 +9,12 @@ from torch import Tensor, nn
 from ..ops import Bodies
 from .backbone import MMAFF
 from .recognizer import MMAFFRecognizer
+
+
+def fuse_logits(logits: Sequence[Tensor], weights: Sequence[float]) -> Tensor:
+    """Probabilities from the weighted mean of the streams' logits, which ``mmaff fuse`` ranks."""
+    terms = [x * (weight / sum(weights)) for x, weight in zip(logits, weights, strict=True)]
+    return sum(terms[1:], terms[0]).softmax(dim=1)
 
 
 class Classifier(nn.Module):

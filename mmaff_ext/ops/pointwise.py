@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 from torch.nn import functional as F
+from torch.nn.grad import conv1d_weight
 
 from .tracing import is_traced
 
@@ -36,7 +37,7 @@ def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 def weight_gradient(x: Tensor, g: Tensor, dtype: torch.dtype) -> Tensor:
     """The gradient of ``product``'s weight, summed over bodies in ``dtype``."""
     if _as_convolution(x, g.shape[1]):
-        return torch.nn.grad.conv1d_weight(x, (g.shape[1], x.shape[1], 1), g)[..., 0]
+        return conv1d_weight(x, (g.shape[1], x.shape[1], 1), g)[..., 0]
     return torch.bmm(g, x.mT).sum(dim=0, dtype=dtype)
 
 

@@ -1,6 +1,15 @@
 """Skeleton layouts, and the graphs, preprocessing and streams that follow from them."""
 
 from .layout import CHANNELS, LAYOUTS, Layout, LayoutSpec, get_layout
-from .streams import STREAMS, to_stream
+from .streams import STREAMS, parts_of, to_stream
 
-__all__ = ['CHANNELS', 'LAYOUTS', 'STREAMS', 'Layout', 'LayoutSpec', 'get_layout', 'to_stream']
+__all__ = [
+    'CHANNELS',
+    'LAYOUTS',
+    'STREAMS',
+    'Layout',
+    'LayoutSpec',
+    'get_layout',
+    'parts_of',
+    'to_stream',
+]

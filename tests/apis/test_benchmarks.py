@@ -6,8 +6,8 @@ import torch
 
 from mmaff_ext import InputError
 from mmaff_ext.apis import fuse_dumps, run_benchmark
-from mmaff_ext.apis.experiments import scale_schedule
 from mmaff_ext.evaluation.dumps import read_dump
+from mmaff_ext.recipes import scale_schedule
 
 from ..helpers import TINY, build_runner, load_config, write_annotations
 

@@ -16,7 +16,7 @@ from mmengine.config import Config
 
 from mmaff_ext import InputError
 from mmaff_ext.apis import prepare_folder
-from mmaff_ext.apis.own_configs import recipe
+from mmaff_ext.apis.experiments import find_experiment
 from mmaff_ext.cli.main import main
 from mmaff_ext.datasets import Preprocess, read_clip
 from mmaff_ext.datasets.sources.labels import plain_spelling
@@ -72,7 +72,7 @@ def test_two_commands_learn_from_csv_files_in_pixels(tmp_path, monkeypatch, caps
         file.write("__import__('mmaff_ext').datasets.set_input(_base_, frames=12)\n")
         file.write('default_hooks = dict(checkpoint=dict(interval=99))\n')
     (tmp_path / 'data').rename(tmp_path / 'it\'s "moved"')
-    options = cfg_options(**{'optim_wrapper.optimizer.lr': 0.4, 'train_cfg.val_interval': 99})
+    options = cfg_options(**{'train_cfg.val_interval': 99})
     main(['run', 'it\'s "moved"/raw', '--epochs', '12', *options])
     results = json.loads((tmp_path / 'work_dirs/raw/results.json').read_text())
     assert results['clips'] == 8 and results['top1']['fused'] == 1
@@ -247,9 +247,9 @@ def test_bad_files_leave_the_output_and_a_users_edits_stay(tmp_path):
 @pytest.mark.parametrize(
     ('layout', 'shape', 'options', 'expected'),
     [
-        ('coco17', (6, 17, 2), {}, (1, 64, 12, 4)),
-        ('coco17', (3, 6, 17, 3), dict(mirror=True), (3, 64, 12, 6)),
-        ('mediapipe33', (5, 6, 33, 4), dict(bodies=2), (2, 64, 22, 8)),
+        ('coco17', (6, 17, 2), {}, (1, 32, 12, 8)),
+        ('coco17', (3, 6, 17, 3), dict(mirror=True), (3, 32, 12, 12)),
+        ('mediapipe33', (5, 6, 33, 4), dict(bodies=2), (2, 32, 22, 16)),
     ],
 )
 def test_channels_and_bodies_follow_the_clips(tmp_path, layout, shape, options, expected):
@@ -308,11 +308,17 @@ def test_unusable_folders(tmp_path, names, options, message):
     assert not list(tmp_path.glob('out/*'))
 
 
-@given(st.integers(2, 200_000))
-def test_the_recipe_suits_the_size(clips):
-    settings = recipe(clips)
-    assert 2 <= settings['batch_size'] <= max(clips // 2, 2)
-    if clips >= 64:
-        assert clips // settings['batch_size'] * settings['epochs'] >= 1900
-    if clips >= 1600:
-        assert settings == dict(batch_size=64, base_batch_size=128, epochs=80)
+def test_either_recipe_runs_under_a_users_edits(tmp_path):
+    write_clips(tmp_path / 'raw', by_class('a', 'b'))
+    prepare(tmp_path)
+    with open(tmp_path / 'out' / 'joint.py', 'a') as file:
+        file.write('train_dataloader = dict(batch_size=3)\n')
+    for recipe, name, optimizer in (
+        ('paper', 'out_paper', 'SGD'),
+        ('strong', 'out', 'MuonAdamW'),
+        (None, 'out', 'MuonAdamW'),
+    ):
+        experiment = find_experiment(tmp_path / 'out', recipe)
+        cfg = experiment.configs['limb']
+        assert (experiment.name, cfg.optim_wrapper.optimizer.type) == (name, optimizer)
+        assert cfg.train_dataloader.batch_size == 3

@@ -12,9 +12,10 @@ from mmaff_ext.datasets import (
     CropResizeFrames,
     PadBodies,
     RandomRotateSkeleton,
+    SkeletonStream,
     set_input,
 )
-from mmaff_ext.skeleton import STREAMS
+from mmaff_ext.skeleton import get_layout
 
 from ..helpers import load_config
 
@@ -23,7 +24,7 @@ def apply(transform, keypoint):
     return transform(dict(keypoint=keypoint))['keypoint']
 
 
-@pytest.mark.parametrize('stream', STREAMS)
+@pytest.mark.parametrize('stream', ['joint', 'bone', 'limb', 'joint_motion', 'bone_motion'])
 def test_streams_are_the_authors(shared, stream):
     arrays = np.load(shared / 'reference' / 'streams.npz')
     cfg = load_config()
@@ -91,3 +92,38 @@ def test_a_list_of_one_ratio_crops_the_centre():
     keypoint = np.random.randn(1, 200, 2, 3)
     expected = apply(CropResizeFrames(ratio=0.95), keypoint)
     np.testing.assert_array_equal(apply(CropResizeFrames(ratio=[0.95]), keypoint), expected)
+
+
+@pytest.mark.parametrize('layout', ['ntu25', 'ntu25:xyzc'])
+def test_a_turn_is_about_the_bodys_long_axis_wherever_that_points(layout):
+    upright = np.random.randn(1, 30, 25, 3) * [0.02, 1, 0.01] + np.random.randn(1, 30, 1, 3) * 9
+    tilt = Rotation.random(random_state=1)
+    clip = (upright @ tilt.as_matrix().T).astype(np.float32)
+    clip = np.concatenate([clip, np.full_like(clip[..., :1], 0.5)], -1) if ':' in layout else clip
+    clip[0, 0] = clip[0, 1, 3] = np.nan
+    transform, angles = RandomRotateSkeleton(0, layout, max_turn=0.6), []
+    for _ in range(100):
+        turned = apply(transform, clip)
+        assert (np.isnan(turned) == np.isnan(clip)).all()
+        assert (turned[0, 2:, :, 3:] == 0.5).all()
+        after, before = (x[0, 2:, :, :3].reshape(-1, 3) for x in (turned, clip))
+        x, y, z = tilt.inv().apply(Rotation.align_vectors(after, before)[0].as_rotvec())
+        assert max(abs(x), abs(z)) < 0.005
+        angles.append(y)
+    assert -0.601 < min(angles) < -0.5 < 0.5 < max(angles) < 0.601
+
+
+@pytest.mark.parametrize('follow', [False, True])
+def test_wide_streams_are_the_others_side_by_side(follow):
+    clip = np.random.randn(2, 6, 25, 3)
+    clip[0, 2, 5] = np.nan
+
+    def stream(name, x=clip, **options):
+        return apply(SkeletonStream(name, follow=follow, **options), x)
+
+    parts = [stream(name) for name in ('joint', 'bone', 'joint_motion', 'bone_motion')]
+    np.testing.assert_array_equal(stream('all'), np.concatenate(parts, -1))
+    kept = get_layout('ntu25').limb_joints
+    bones = stream('bone', clip[:, :, kept], layout='ntu25_limb')
+    expected = np.concatenate([parts[0][:, :, kept], bones, stream('limb')], -1)
+    np.testing.assert_array_equal(stream('limb', positions=True), expected)

@@ -12,6 +12,7 @@ from mmaff_ext.ops import (
     Bodies,
     aggregate,
     compute_dtype,
+    pointwise,
     precision,
     remade,
     temporal_max_pool,
@@ -120,3 +121,14 @@ def test_running_statistics_are_pytorchs(momentum):
         ours(x, bodies)
         theirs(bodies.unpack(x).flatten(0, 1))
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+
+
+@pytest.mark.parametrize('convolves', [False, True])
+@pytest.mark.parametrize('shape', [(3, 64, 5, 8), (1, 70, 5, 8), (3, 6, 5, 8), (3, 64, 1, 1)])
+def test_pointwise_by_every_kernel(monkeypatch, convolves, shape):
+    monkeypatch.setitem(pointwise.__globals__, '_CONVOLVES', convolves)
+    inputs = [torch.randn(size, requires_grad=True) for size in (shape, (80, shape[1]))]
+    found, expected = pointwise(*inputs), torch.einsum('bivt,oi->bovt', *inputs)
+    g = torch.randn_like(expected)
+    results = [(y, *torch.autograd.grad(y, inputs, g)) for y in (found, expected)]
+    torch.testing.assert_close(*results, rtol=0, atol=1e-4)

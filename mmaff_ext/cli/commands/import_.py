@@ -16,7 +16,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add('weights', help='a state dict saved by torch')
     add('--out', required=True, metavar='DIR', help='where config.py and model.pth go')
-    add('--stream', choices=STREAMS, help='default: limb if the shapes say so, else joint')
+    add(
+        '--stream',
+        choices=[stream for stream in STREAMS if stream != 'all'],
+        help='default: limb if the shapes say so, else joint',
+    )
     add(
         '--second-slot',
         help="a lone performer's second body: zeros, or copy (the default for 120 classes)",

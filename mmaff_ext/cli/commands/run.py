@@ -23,13 +23,15 @@ class _Overrides(Action):
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add('benchmark', help=f'{_SHIPPED}, or a folder that `mmaff prepare folder` wrote')
+    add('--recipe', choices=('paper', 'strong'), help='default: paper; strong for a folder')
     add('--ann-file', help="default: the configs'")
-    add('--work-dir', help='default: work_dirs/BENCHMARK')
+    add('--work-dir', help='default: work_dirs/BENCHMARK[_RECIPE, if not the default]')
     add('--nproc', type=int, help='processes; default: 2 if there are two GPUs, else 1')
     add('--epochs', type=int, help="scale the schedule to this length; default: the configs'")
     add('--seed', type=int, default=1, help='default: %(default)s')
-    add('--batch-size', type=int, help='clips per process. The learning rate follows')
+    add('--batch-size', type=int, help="clips per process. The paper's learning rate follows")
     add('--init', metavar='MODEL', help=f'start from the weights of {TRAINED}')
+    add('--distil', action='store_true', help='then distil the three streams into one network')
     add('--tensorboard', action='store_true', help="also write TensorBoard's logs")
     add('--cfg-options', nargs='+', action=_Overrides, metavar='KEY=VALUE', help='for all streams')
 

@@ -1,0 +1,3 @@
+_base_ = '../mmaff_ntu120_xsub_limb.py'
+
+__import__('mmaff_ext').set_recipe(_base_, 'strong', clips=63026)

@@ -1,0 +1,3 @@
+_base_ = '../mmaff_ntu60_xview_joint.py'
+
+__import__('mmaff_ext').set_recipe(_base_, 'strong', clips=37646)

@@ -1,0 +1,3 @@
+_base_ = '../mmaff_nw_ucla_limb.py'
+
+__import__('mmaff_ext').set_recipe(_base_, 'strong', clips=1020)

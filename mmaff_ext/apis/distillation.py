@@ -1,0 +1,53 @@
+"""The config of one network that learns from a run's fused streams."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from typing import Any
+
+from mmengine.config import Config
+
+from ..card import innermost_dataset
+from ..datasets import KeepJoints, set_input
+from ..engine import last_checkpoint
+from ..errors import InputError
+
+#: The name of its folder and score file in a work directory, and of its row in the results.
+STUDENT = 'distilled'
+
+
+def _position(pipeline: list[dict], kind: str) -> int:
+    kinds = [step['type'] for step in pipeline]
+    if kind not in kinds:
+        raise InputError(f'distilling needs a pipeline with {kind}')
+    return kinds.index(kind)
+
+
+def _shared_steps(cfg: Config) -> Any:
+    pipeline = innermost_dataset(cfg.test_dataloader)['pipeline']
+    return pipeline[: _position(pipeline, 'SkeletonStream')]
+
+
+def student_config(configs: Mapping[str, Config]) -> Config:
+    """The first stream's network and recipe, on the ``all`` stream."""
+    first, *others = configs.values()
+    if any(_shared_steps(other) != _shared_steps(first) for other in others):
+        raise InputError('distilling needs the same steps before SkeletonStream in every stream')
+    cfg = deepcopy(first)
+    set_input(cfg, stream='all')
+    cfg.fusion_weight = None
+    cfg.model.cls_head.label_smooth_eps = 0.0
+    pipeline = innermost_dataset(cfg.train_dataloader)['pipeline']
+    pipeline.insert(_position(pipeline, 'SkeletonStream'), dict(type=KeepJoints.__name__))
+    pack = pipeline[_position(pipeline, 'PackActionInputs')]
+    pack['meta_keys'] = [*pack.get('meta_keys', []), KeepJoints.key]
+    return cfg
+
+
+def add_teachers(student: Config, configs: Mapping[str, Config], weights: list[float]) -> None:
+    """Have ``student`` learn from the last checkpoints of the trained ``configs``."""
+    checkpoints = [last_checkpoint(cfg.work_dir) for cfg in configs.values()]
+    for cfg, checkpoint in zip(configs.values(), checkpoints, strict=True):
+        if checkpoint is None:
+            raise InputError(f'{cfg.work_dir}: holds no checkpoint to distil')
+    hook = dict(type='TeacherHook', checkpoints=list(map(str, checkpoints)), weights=weights)
+    student.custom_hooks = [*student.custom_hooks, hook]

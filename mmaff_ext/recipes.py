@@ -1,0 +1,102 @@
+"""Training recipes, and how they follow the size of a data set."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from .card import innermost_dataset
+from .datasets import set_input
+from .datasets.settings import pipeline_steps
+from .errors import check_choice
+
+RECIPES = ('paper', 'strong')
+#: A small set gets about this many steps.
+_STEPS = 2000
+#: With fewer training clips, the strong recipe has a small network on 32 frames.
+_SMALL_SET = 2000
+_SMALL_WIDTHS = (32, 64, 64)
+_override: ContextVar[str | None] = ContextVar('recipe', default=None)
+
+
+def _batch(clips: int, most: int) -> int:
+    """One that gives an epoch at least 16 steps."""
+    batch = max([size for size in (4, 8, 16, 32, 64) if size * 16 <= clips] or [4])
+    return min(batch, most) if clips >= 2 * batch else 2
+
+
+def _epochs(clips: int, batch: int, least: int) -> int:
+    return min(max(round(_STEPS / (clips // batch) / 10) * 10, least), 200)
+
+
+def scale_schedule(cfg: Any, epochs: int) -> None:
+    """Fit the recipe's warm-up and decays, in proportion, into ``epochs``."""
+    factor = epochs / cfg.train_cfg.max_epochs
+    cfg.train_cfg.max_epochs = epochs
+    *first, decay = cfg.param_scheduler
+    if 'milestones' in decay:
+        decay.milestones = [max(round(epoch * factor), 1) for epoch in decay.milestones]
+    for warm_up in first:
+        if warm_up.get('convert_to_iter_based'):
+            warm_up.end = max(round(warm_up.end * factor), 1)
+        else:  # the rate changes by epoch, so the shortest warm-up has two
+            warm_up.end = min(max(round(warm_up.end * factor), 2), decay.milestones[0])
+            warm_up.start_factor = 1 / warm_up.end
+            cfg.param_scheduler = [warm_up, decay] if warm_up.end > 1 else [decay]
+
+
+def _paper(cfg: Any, clips: int) -> None:
+    """From 1,024 clips on the batch is the paper's, and from 1,600 the whole recipe."""
+    batch = cfg.train_dataloader.batch_size = _batch(clips, 64)
+    cfg.auto_scale_lr.base_batch_size = max(2 * batch, 32)
+    scale_schedule(cfg, _epochs(clips, batch, 80))
+
+
+def _strong(cfg: Any, clips: int) -> None:
+    small = clips < _SMALL_SET
+    batch = cfg.train_dataloader.batch_size = _batch(clips, 16 if small else 64)
+    epochs = cfg.train_cfg.max_epochs = _epochs(clips, batch, 40 if small else 120)
+    # Their product keeps the weights' memory the same share of a longer run.
+    gentler = min(1.5 * _STEPS / (clips // batch * epochs), 1) ** 0.5
+    rate, decay = round(0.02 * gentler, 4), round(0.1 * gentler, 4)
+    cfg.optim_wrapper = dict(
+        constructor='MuonConstructor', optimizer=dict(type='MuonAdamW', lr=rate, weight_decay=decay)
+    )
+    cfg.auto_scale_lr.enable = False
+    cfg.param_scheduler = [
+        dict(type='LinearLR', start_factor=0.2, end=round(epochs / 16), convert_to_iter_based=True),
+        dict(type='CosineAnnealingLR', eta_min=0, convert_to_iter_based=True),
+    ]
+    cfg.model.cls_head.label_smooth_eps = 0.1
+    for pipeline in (cfg.train_pipeline, innermost_dataset(cfg.train_dataloader)['pipeline']):
+        for step in pipeline:
+            if step['type'] == 'RandomRotateSkeleton':
+                step.update(max_angle=0.2, max_turn=0.6)
+    for step in pipeline_steps(cfg, 'SkeletonStream'):
+        step['positions'] = True
+    set_input(cfg, frames=32 if small else None)
+    if small:
+        cfg.model.backbone.widths = _SMALL_WIDTHS
+        cfg.model.cls_head.in_channels = _SMALL_WIDTHS[-1]
+
+
+def set_recipe(cfg: Any, recipe: str, *, clips: int) -> None:
+    """Change a config that has the paper's recipe, or its ``_base_``, to suit a data set.
+
+    Args:
+        recipe: One of ``RECIPES``. ``mmaff run --recipe`` takes its place.
+        clips: The number of training clips.
+    """
+    cfg.recipe = _override.get() or recipe
+    check_choice('recipe', cfg.recipe, RECIPES)
+    (_strong if cfg.recipe == 'strong' else _paper)(cfg, max(clips, 2))
+
+
+@contextmanager
+def overriding_recipe(recipe: str | None) -> Iterator[None]:
+    """Configs that are read inside the block get ``recipe``, under their own settings."""
+    token = _override.set(recipe)
+    try:
+        yield
+    finally:
+        _override.reset(token)
