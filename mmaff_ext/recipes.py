@@ -8,7 +8,7 @@ from typing import Any
 from .card import innermost_dataset
 from .datasets import set_input
 from .datasets.settings import pipeline_steps
-from .errors import check_choice
+from .errors import InputError, check_choice
 
 RECIPES = ('paper', 'strong')
 #: A small set gets about this many steps.
@@ -16,6 +16,8 @@ _STEPS = 2000
 #: With fewer training clips, the strong recipe has a small network on 32 frames.
 _SMALL_SET = 2000
 _SMALL_WIDTHS = (32, 64, 64)
+#: It ends with the run.
+_COSINE = dict(type='CosineAnnealingLR', eta_min=0, convert_to_iter_based=True)
 _override: ContextVar[str | None] = ContextVar('recipe', default=None)
 
 
@@ -29,20 +31,26 @@ def _epochs(clips: int, batch: int, least: int) -> int:
     return min(max(round(_STEPS / (clips // batch) / 10) * 10, least), 200)
 
 
+def _warm_up_epochs(epochs: int) -> int:
+    return max(round(epochs / 16), 1)
+
+
 def scale_schedule(cfg: Any, epochs: int) -> None:
     """Fit the recipe's warm-up and decays, in proportion, into ``epochs``."""
-    factor = epochs / cfg.train_cfg.max_epochs
-    cfg.train_cfg.max_epochs = epochs
-    *first, decay = cfg.param_scheduler
-    if 'milestones' in decay:
+    kinds = [step['type'] for step in cfg.param_scheduler if isinstance(step, dict)]
+    if list(cfg.param_scheduler)[1:] == [_COSINE]:
+        cfg.param_scheduler[0].end = _warm_up_epochs(epochs)
+    elif kinds == ['LinearLR', 'MultiStepLR']:
+        factor = epochs / cfg.train_cfg.max_epochs
+        warm_up, decay = cfg.param_scheduler
         decay.milestones = [max(round(epoch * factor), 1) for epoch in decay.milestones]
-    for warm_up in first:
-        if warm_up.get('convert_to_iter_based'):
-            warm_up.end = max(round(warm_up.end * factor), 1)
-        else:  # the rate changes by epoch, so the shortest warm-up has two
-            warm_up.end = min(max(round(warm_up.end * factor), 2), decay.milestones[0])
-            warm_up.start_factor = 1 / warm_up.end
-            cfg.param_scheduler = [warm_up, decay] if warm_up.end > 1 else [decay]
+        # The rate changes by epoch, so the shortest warm-up has two.
+        warm_up.end = min(max(round(warm_up.end * factor), 2), decay.milestones[0])
+        warm_up.start_factor = 1 / warm_up.end
+        cfg.param_scheduler = [warm_up, decay] if warm_up.end > 1 else [decay]
+    else:
+        raise InputError("param_scheduler is not a recipe's; set it and max_epochs, not --epochs")
+    cfg.train_cfg.max_epochs = epochs
 
 
 def _paper(cfg: Any, clips: int) -> None:
@@ -62,10 +70,15 @@ def _strong(cfg: Any, clips: int) -> None:
     cfg.optim_wrapper = dict(
         constructor='MuonConstructor', optimizer=dict(type='MuonAdamW', lr=rate, weight_decay=decay)
     )
-    cfg.auto_scale_lr.enable = False
+    cfg.auto_scale_lr = dict(enable=False, base_batch_size=batch)
     cfg.param_scheduler = [
-        dict(type='LinearLR', start_factor=0.2, end=round(epochs / 16), convert_to_iter_based=True),
-        dict(type='CosineAnnealingLR', eta_min=0, convert_to_iter_based=True),
+        dict(
+            type='LinearLR',
+            start_factor=0.2,
+            end=_warm_up_epochs(epochs),
+            convert_to_iter_based=True,
+        ),
+        dict(_COSINE),
     ]
     cfg.model.cls_head.label_smooth_eps = 0.1
     for pipeline in (cfg.train_pipeline, innermost_dataset(cfg.train_dataloader)['pipeline']):
@@ -87,6 +100,8 @@ def set_recipe(cfg: Any, recipe: str, *, clips: int) -> None:
         recipe: One of ``RECIPES``. ``mmaff run --recipe`` takes its place.
         clips: The number of training clips.
     """
+    if 'recipe' in cfg:
+        raise InputError('set_recipe was called by a base config already; use `mmaff run --recipe`')
     cfg.recipe = _override.get() or recipe
     check_choice('recipe', cfg.recipe, RECIPES)
     (_strong if cfg.recipe == 'strong' else _paper)(cfg, max(clips, 2))

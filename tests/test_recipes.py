@@ -12,6 +12,7 @@ from mmaff_ext import InputError, set_recipe
 from mmaff_ext.apis import run_benchmark
 from mmaff_ext.apis.experiments import EXPERIMENTS, find_experiment
 from mmaff_ext.engine import read_checkpoint
+from mmaff_ext.recipes import scale_schedule
 from mmaff_ext.skeleton import get_layout
 
 from .helpers import TINY, build_runner, load_config, write_annotations
@@ -88,3 +89,25 @@ def test_a_config_that_cannot_take_a_recipe_says_so(tmp_path):
         find_experiment(tmp_path, 'strong')
     with pytest.raises(InputError, match="recipe is 'best'"):
         find_experiment('utd_mhad', 'best')
+
+
+def test_what_a_recipe_cannot_follow_is_refused(tmp_path, ann_file):
+    with pytest.raises(InputError, match='by a base config already'):
+        set_recipe(load_config(STRONG), 'paper', clips=100)
+    own = [dict(type='LinearLR', end=5), dict(type='CosineAnnealingLR', T_max=195)]
+    with pytest.raises(InputError, match="is not a recipe's"):
+        scale_schedule(load_config(param_scheduler=own), 2)
+    options = {'ann_file': ann_file, 'optim_wrapper.optimizer.nesterov': False}
+    with pytest.raises(InputError, match=r'optim_wrapper has an unknown option.*nesterov'):
+        build_runner(tmp_path, STRONG, **options).train()
+    build_runner(tmp_path, STRONG, ann_file=ann_file).train()
+    longer = {'ann_file': ann_file, 'resume': True, 'train_cfg.max_epochs': 2}
+    with pytest.raises(InputError, match='cosine schedule is for a run of another length'):
+        build_runner(tmp_path, STRONG, **longer).train()
+
+
+@pytest.mark.parametrize(('epochs', 'warm_up'), [(1, 1), (160, 10)])
+def test_epochs_scale_the_strong_warm_up(epochs, warm_up):
+    cfg = load_config(STRONG, **{'train_cfg.max_epochs': 3})
+    scale_schedule(cfg, epochs)
+    assert (cfg.param_scheduler[0].end, cfg.train_cfg.max_epochs) == (warm_up, epochs)

@@ -6,9 +6,9 @@ from typing import Any
 
 from mmengine.config import Config
 
-from ..card import innermost_dataset
+from ..card import Card, innermost_dataset
 from ..datasets import KeepJoints, set_input
-from ..engine import last_checkpoint
+from ..engine import build_from_card, last_checkpoint
 from ..errors import InputError
 
 #: The name of its folder and score file in a work directory, and of its row in the results.
@@ -32,6 +32,8 @@ def student_config(configs: Mapping[str, Config]) -> Config:
     first, *others = configs.values()
     if any(_shared_steps(other) != _shared_steps(first) for other in others):
         raise InputError('distilling needs the same steps before SkeletonStream in every stream')
+    for stream, teacher in configs.items():  # now, and not when they have all been trained
+        build_from_card(Card.from_config(teacher), f'the {stream} stream cannot be distilled')
     cfg = deepcopy(first)
     set_input(cfg, stream='all')
     cfg.fusion_weight = None

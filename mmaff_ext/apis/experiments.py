@@ -46,7 +46,7 @@ def find_experiment(name: StrPath, recipe: str | None = None) -> Experiment:
 
     A ``recipe`` other than its own is added to its name.
     """
-    check_choice('recipe', recipe or 'paper', RECIPES)
+    check_choice('recipe', 'paper' if recipe is None else recipe, RECIPES)
     with overriding_recipe(recipe):
         configs = {s: Config.fromfile(path) for s, path in _config_files(name, recipe).items()}
     title = str(name) if name in EXPERIMENTS else Path(name).resolve().name

@@ -19,7 +19,7 @@ from ..engine.checkpoint import CARD_KEY, check_finite, read_checkpoint
 from ..errors import InputError, check_choice
 from ..files import StrPath, replacing, write_text
 from ..models.taff import adaptive_kernel_size
-from ..skeleton import parts_of
+from ..skeleton import PAPER_STREAMS
 from .experiments import BENCHMARKS, FUSED_STREAMS
 from .foreign_weights import merge, normalize_names, source_names
 
@@ -134,7 +134,9 @@ def import_weights(
         }
         assumed = {key: value for key, value in defaults.items() if given[key] is None}
         options: dict[str, Any] = given | assumed
-        check_choice('stream', options['stream'], ['limb'] if is_limb else parts_of('all'))
+        check_choice(
+            'stream', options['stream'], [s for s in PAPER_STREAMS if (s == 'limb') == is_limb]
+        )
         check_choice('second_slot', options['second_slot'], SECOND_SLOT_FILLS)
         check_choice('benchmark', options['benchmark'], BENCHMARKS)
         cfg = _config(found | {'dilation': options.pop('dilation')}, classes, **options)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
@@ -32,7 +32,15 @@ from .failures import LAUNCHER_PID, end_with_parent, explaining_failures, start_
 from .fine_tuning import fine_tune_from
 from .loss_hook import LateLossHook
 from .seeding import SeedHook, seeded
-from .start import RUN_KEY, Start, check_resumable, choose_start, run_facts, training_clips
+from .start import (
+    RUN_KEY,
+    Start,
+    check_cosine,
+    check_resumable,
+    choose_start,
+    run_facts,
+    training_clips,
+)
 from .train_loop import resuming
 
 _TENSORBOARD = {'type': 'TensorboardVisBackend'}
@@ -79,6 +87,16 @@ def _check_options(cfg: Config) -> None:
             raise InputError(f'{key}.drop_last would leave clips out of the accuracy')
 
 
+@contextmanager
+def _known_options(key: str) -> Iterator[None]:
+    try:
+        yield
+    except TypeError as error:
+        if 'unexpected keyword argument' not in str(error):
+            raise
+        raise InputError(f'{key} has an unknown option: {error}') from error
+
+
 @RUNNERS.register_module()
 class MMAFFRunner(MendedRunner):
     """MMEngine's Runner and loops, for runs that can be killed and weights that must fit."""
@@ -117,12 +135,12 @@ class MMAFFRunner(MendedRunner):
         super().register_default_hooks({**hooks, 'seed': SeedHook()})
 
     def build_model(self, model: Any) -> Any:
-        try:
+        with _known_options('model'):
             return super().build_model(model)
-        except TypeError as error:
-            if 'unexpected keyword argument' not in str(error):
-                raise
-            raise InputError(f'model has an unknown option: {error}') from error
+
+    def build_optim_wrapper(self, optim_wrapper: Any) -> Any:
+        with _known_options('optim_wrapper'):
+            return super().build_optim_wrapper(optim_wrapper)
 
     def _prepared(self, loop: BaseLoop, key: str) -> BaseLoop:
         check_loader(loop.dataloader, key, self.bare_model, self.world_size, self.card.class_names)
@@ -189,6 +207,7 @@ class MMAFFRunner(MendedRunner):
         checkpoint = Checkpoint.of(filename, contents)
         if self._start is not None:
             check_resumable(checkpoint, run_facts(self))
+            check_cosine(checkpoint, self.param_schedulers)
         if isinstance(meta := contents.get('meta'), dict):
             meta.pop('config', None)  # text that MMEngine's resume would run
         self.call_hook('after_load_checkpoint', checkpoint=contents)  # an EMAHook swaps weights

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mmengine.config import Config
+from mmengine.optim import CosineAnnealingParamScheduler
 from mmengine.runner import Runner
 
 from ..errors import InputError
@@ -56,6 +57,17 @@ def run_facts(runner: Runner) -> dict[str, Any]:
         'epoch_steps': len(runner.train_dataloader),
         'clips': hashlib.sha256(repr(clips).encode()).hexdigest(),
     }
+
+
+def check_cosine(checkpoint: Checkpoint, schedulers: Any) -> None:
+    """The schedule comes from the checkpoint, and after a cosine's end the rate stays at zero."""
+    saved = checkpoint.contents.get('param_schedulers', [])
+    for state, scheduler in zip(saved, schedulers or [], strict=False):
+        if isinstance(scheduler, CosineAnnealingParamScheduler) and state['end'] != scheduler.end:
+            raise InputError(
+                f'{checkpoint.path}: its cosine schedule is for a run of another length; '
+                'to train on from it, set load_from and leave out --resume'
+            )
 
 
 def check_resumable(checkpoint: Checkpoint, facts: dict[str, Any]) -> None:

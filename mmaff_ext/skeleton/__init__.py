@@ -1,11 +1,12 @@
 """Skeleton layouts, and the graphs, preprocessing and streams that follow from them."""
 
 from .layout import CHANNELS, LAYOUTS, Layout, LayoutSpec, get_layout
-from .streams import STREAMS, parts_of, to_stream
+from .streams import PAPER_STREAMS, STREAMS, parts_of, to_stream
 
 __all__ = [
     'CHANNELS',
     'LAYOUTS',
+    'PAPER_STREAMS',
     'STREAMS',
     'Layout',
     'LayoutSpec',

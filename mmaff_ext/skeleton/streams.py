@@ -4,7 +4,8 @@ from .arrays import Array, concat, constant, isnan, take_joints, where
 from .layout import Layout
 from .steps import center_every_frame
 
-STREAMS = ('joint', 'bone', 'limb', 'joint_motion', 'bone_motion', 'all')
+PAPER_STREAMS = ('joint', 'bone', 'limb', 'joint_motion', 'bone_motion')
+STREAMS = (*PAPER_STREAMS, 'all')
 _PARTS = ('joint', 'bone', 'joint_motion', 'bone_motion')
 
 

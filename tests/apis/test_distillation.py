@@ -61,8 +61,11 @@ def test_a_finished_run_gains_one_network_that_predicts_and_exports(tmp_path, cl
         run_benchmark('ntu60_xsub', epochs=8, distil=True, **options)
 
 
-def test_streams_that_see_other_frames_are_refused():
+def test_unfit_streams_are_refused_before_training():
     configs = find_experiment('utd_mhad').configs
+    configs['limb'].test_dataloader.dataset.pipeline.insert(-1, dict(type='Smooth'))
+    with pytest.raises(InputError, match=r'limb stream cannot be distilled.*Smooth'):
+        student_config(configs)
     set_input(configs['bone'], frames=20)
     with pytest.raises(InputError, match='the same steps'):
         student_config(configs)

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, ArgumentTypeError
 from typing import Any
 
-from ...skeleton import STREAMS
+from ...skeleton import PAPER_STREAMS
 
 
 def _dilation(text: str) -> int | str:
@@ -16,11 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add('weights', help='a state dict saved by torch')
     add('--out', required=True, metavar='DIR', help='where config.py and model.pth go')
-    add(
-        '--stream',
-        choices=[stream for stream in STREAMS if stream != 'all'],
-        help='default: limb if the shapes say so, else joint',
-    )
+    add('--stream', choices=PAPER_STREAMS, help='default: limb if the shapes say so, else joint')
     add(
         '--second-slot',
         help="a lone performer's second body: zeros, or copy (the default for 120 classes)",

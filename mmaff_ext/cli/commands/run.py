@@ -23,7 +23,7 @@ class _Overrides(Action):
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add('benchmark', help=f'{_SHIPPED}, or a folder that `mmaff prepare folder` wrote')
-    add('--recipe', choices=('paper', 'strong'), help='default: paper; strong for a folder')
+    add('--recipe', help='paper, or strong, which is the default for a folder')
     add('--ann-file', help="default: the configs'")
     add('--work-dir', help='default: work_dirs/BENCHMARK[_RECIPE, if not the default]')
     add('--nproc', type=int, help='processes; default: 2 if there are two GPUs, else 1')
