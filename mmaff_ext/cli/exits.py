@@ -1,5 +1,6 @@
 """How every entry point ends."""
 
+import gc
 import os
 import sys
 from collections.abc import Iterator
@@ -23,4 +24,8 @@ def clean_exit() -> Iterator[None]:
     from torch import distributed
 
     if distributed.is_available() and distributed.is_initialized():
+        # A gloo thread that frees its last tensors while Python shuts down aborts the process. So
+        # let those finish, and drop the Runner, whose model keeps the group's threads alive.
+        distributed.barrier()
+        gc.collect()
         distributed.destroy_process_group()
