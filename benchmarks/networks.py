@@ -83,9 +83,7 @@ def shapes(turns: int) -> Iterator[Row]:
 
 
 def memory(turns: int) -> Iterator[Row]:
-    """The peak in bf16, and whether it settles as the number of real bodies changes."""
-    if default_dtype() == torch.float32:  # emulated, bf16 is slow, but takes the same memory
-        yield race('Training, joint, batch 16, bf16', Case(precision='bfloat16'), 1)[1]
+    """Whether the peak settles as the number of real bodies changes."""
     case, steps = Case(batch=7, frames=32, pairs=0.5, shuffle=True), 10 * turns
     with TemporaryDirectory() as folder:
         ann_file = Path(folder, 'clips.pkl')

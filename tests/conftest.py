@@ -8,7 +8,7 @@ import torch
 from hypothesis import settings
 from mmengine.registry import init_default_scope
 
-import mmaff_ext  # noqa: F401
+from mmaff_ext.ops import kernels
 
 from .helpers import ROOT, write_annotations
 
@@ -26,6 +26,15 @@ def _seeded():
     init_default_scope('mmaction')
     torch.manual_seed(0)
     np.random.seed(0)
+
+
+@pytest.fixture(params=['kernels', 'pytorch'])
+def either_path(request, monkeypatch):
+    """The CPU kernels, and PyTorch's own operations, which a GPU runs."""
+    if request.param == 'pytorch':
+        monkeypatch.setattr(kernels, 'ENABLED', False)
+    elif not kernels.ENABLED:
+        pytest.skip('the kernels do not run on this machine')
 
 
 @pytest.fixture(scope='session')

@@ -178,7 +178,7 @@ class MMAFF(BaseModule):
         with torch.autocast(clips.device.type, enabled=False):
             x = clips.to(parameter.dtype).permute(0, 1, 3, 4, 2).reshape(n, m * v * c, t)
             x = bodies.pack(self.input_norm(x).view(n, m, v, c, t))
-            x = x.transpose(1, 2).contiguous().to(dtype)
+            x = x.transpose(2, 3).contiguous().to(dtype)
             for block in self.blocks:
                 x = block(x, bodies)
         return x if isinstance(x, Handoff) else to_slots(x, bodies, parameter.dtype, pool=self.pool)

@@ -47,11 +47,11 @@ class TAFFNeck(BaseModule):
         """Return (N, M, C, ceil(T / stride), V) features."""
         dtype = next(self.parameters()).dtype
         if not isinstance(x, Handoff):
-            features = x.flatten(0, 1).transpose(2, 3).contiguous().to(dtype)
-            x = Handoff(features, features[..., :: self.taff.ta.stride], Bodies.every(x))
-        if x.features.shape[1] != self.in_channels:
+            features = x.flatten(0, 1).transpose(1, 3).contiguous().to(dtype)
+            x = Handoff(features, features[:, :, :: self.taff.ta.stride], Bodies.every(x))
+        if x.features.shape[3] != self.in_channels:
             raise InputError(
-                f'the backbone gives {x.features.shape[1]} channels, '
+                f'the backbone gives {x.features.shape[3]} channels, '
                 f'but model.neck.in_channels is {self.in_channels}'
             )
         with torch.autocast(x.features.device.type, enabled=False):

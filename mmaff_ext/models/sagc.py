@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from ..ops import Bodies, aggregate
+from ..ops import Bodies, aggregate, sum_frames
 from .layers import BodyNorm, Pointwise, Projection
 
 
@@ -51,8 +51,8 @@ class SAGC(nn.Module):
         """
         subsets = len(self.graph)
         # The mean over frames commutes with phi and psi.
-        pooled = x.sum(dim=3).to(self.graph.dtype) / x.shape[3]
-        ends = self.phi_psi(pooled.transpose(1, 2)).view(x.shape[0], x.shape[2], 2, subsets, -1)
+        pooled = sum_frames(x).to(self.graph.dtype) / x.shape[2]
+        ends = self.phi_psi(pooled).view(x.shape[0], x.shape[1], 2, subsets, -1)
         differences = ends.permute(3, 0, 4, 2, 1).flatten(3).to(x.dtype) @ self.pairs.to(x.dtype)
         graph = (
             self.graph.transpose(1, 2)
@@ -66,9 +66,9 @@ class SAGC(nn.Module):
         return basis, mix.unflatten(0, (subsets, -1))
 
     def forward(self, x: Tensor, bodies: Bodies) -> Tensor:
-        """(B, in_channels, V, T) to (B, out_channels, V, T)."""
+        """(B, V, T, in_channels) to (B, V, T, out_channels)."""
         per_subset = (len(self.graph), -1)
         theta = self.theta.weight.unflatten(0, per_subset)
         y = aggregate(x, theta, self.theta.bias.view(per_subset), *self.topology_factors(x))
         shortcut = x if self.shortcut is None else self.shortcut(x, bodies)
-        return self.norm(y, bodies).add_(shortcut).relu_()
+        return self.norm(y, bodies, add=shortcut, relu=True)

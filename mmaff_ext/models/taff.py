@@ -4,11 +4,10 @@ import math
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from ..errors import InputError, check_choice
-from ..ops import Bodies, blend, pointwise, temporal_max_pool
-from .layers import BodyNorm, Pointwise, Projection, every_nth_frame
+from ..ops import Bodies, blend, convolve, pointwise, temporal_max_pool
+from .layers import BodyNorm, Pointwise, Projection, every_nth_frame, mean_of_body
 
 TFF_FORMS = ('paper', 'released', 'none')
 
@@ -66,16 +65,16 @@ class TA(nn.Module):
     def forward(self, y: Tensor, bodies: Bodies) -> Tensor:
         branches, biases = [], []
         with self.reduce.rectified(y, bodies) as reduced:
-            *to_convolve, to_pool = reduced.chunk(3, dim=1)
+            *to_convolve, to_pool = reduced.chunk(3, dim=3)
             for conv, h in zip(self.convs, to_convolve, strict=True):
                 assert isinstance(conv, nn.Conv2d) and conv.bias is not None
-                weight = conv.weight.to(h.dtype)
-                branches.append(F.conv2d(h, weight, None, conv.stride, conv.padding, conv.dilation))
+                options = conv.stride, conv.padding, conv.dilation
+                branches.append(convolve(h, conv.weight, None, *options))
                 biases.append(conv.bias)
             branches.append(temporal_max_pool(to_pool, self.stride))
         branches.append(pointwise(every_nth_frame(y, self.stride), self.skip.weight))
         biases += [torch.zeros_like(self.skip.bias), self.skip.bias]
-        return self.norm(torch.cat(branches, dim=1), bodies, torch.cat(biases))
+        return self.norm(torch.cat(branches, dim=3), bodies, torch.cat(biases))
 
 
 class Context(nn.Module):
@@ -88,9 +87,9 @@ class Context(nn.Module):
         self.hidden.conv.reset_parameters()  # the gate keeps PyTorch's initialisation
         self.out.conv.reset_parameters()
 
-    def forward(self, z: Tensor, bodies: Bodies) -> Tensor:
+    def forward(self, z: Tensor, bodies: Bodies, add: Tensor | None = None) -> Tensor:
         with self.hidden.rectified(z, bodies) as hidden:
-            return self.out(hidden, bodies)
+            return self.out(hidden, bodies, add)
 
 
 class Gate(nn.Module):
@@ -102,10 +101,9 @@ class Gate(nn.Module):
         self.global_context = Context(channels)
 
     def forward(self, z: Tensor, bodies: Bodies) -> Tensor:
-        # Bodies' means differ little, so G runs in the parameters' precision.
-        pooled = z.sum(dim=(2, 3), keepdim=True, dtype=next(self.parameters()).dtype)
-        context = self.global_context(pooled / math.prod(z.shape[2:]), bodies).to(z.dtype)
-        return self.local_context(z, bodies).add_(context)
+        # Bodies' means differ little, so G runs in float32 at least.
+        context = self.global_context(mean_of_body(z), bodies)
+        return self.local_context(z, bodies, context.to(z.dtype))
 
 
 class TAFF(nn.Module):
@@ -130,7 +128,7 @@ class TAFF(nn.Module):
         self.gate = None if tff == 'none' else Gate(channels)
 
     def forward(self, y: Tensor, x: Tensor | None, bodies: Bodies) -> Tensor:
-        """Fuse SAGC's output ``y`` (B, C, V, T) with ``x`` (B, C, V, ceil(T / stride)), if any."""
+        """Fuse SAGC's output ``y`` (B, V, T, C) with ``x`` (B, V, ceil(T / stride), C), if any."""
         x1 = self.ta(y, bodies)
         if self.gate is not None and self.tff == 'paper':
             assert x is not None

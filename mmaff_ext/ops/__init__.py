@@ -1,16 +1,16 @@
 """Tuned tensor operations under the models.
 
-Activations are contiguous (bodies, channels, joints, frames). In that order a 1x1 convolution
-and SAGC's aggregation are both plain batched matrix products, with no copy between them.
+Activations are contiguous (bodies, joints, frames, channels), the order in which convolutions are
+fastest. An operation runs as one of ``kernels`` where those can, and else as PyTorch's own.
 """
 
 from .aggregate import aggregate
 from .allocator import keep_freed_memory
 from .blend import blend
 from .bodies import Bodies
-from .norm import weighted_batch_norm
-from .pointwise import pointwise
-from .pool import temporal_max_pool
+from .convolve import convolve, pointwise
+from .norm import Scaling, normalize, weighted_batch_norm
+from .pool import sum_frames, temporal_max_pool
 from .precision import PRECISIONS, compute_dtype
 from .remake import remade
 from .transfer import send
@@ -18,13 +18,17 @@ from .transfer import send
 __all__ = [
     'PRECISIONS',
     'Bodies',
+    'Scaling',
     'aggregate',
     'blend',
     'compute_dtype',
+    'convolve',
     'keep_freed_memory',
+    'normalize',
     'pointwise',
     'remade',
     'send',
+    'sum_frames',
     'temporal_max_pool',
     'weighted_batch_norm',
 ]

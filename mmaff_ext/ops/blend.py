@@ -6,19 +6,26 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from . import kernels
+
 
 class _Blend(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, start: Tensor, end: Tensor, logits: Tensor) -> Tensor:
         gate = logits.sigmoid()
-        y = torch.lerp(start, end, gate).relu_()
+        if kernels.take(gate):
+            y = kernels.blend.blend(start, end, gate)
+        else:
+            y = torch.lerp(start, end, gate).relu_()
         ctx.save_for_backward(end, gate, y)  # `end` is the block's input, which is kept anyway
         return y
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, g: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def backward(ctx: Any, g: Tensor) -> tuple[Tensor, ...]:
         end, gate, y = ctx.saved_tensors
+        if kernels.take(gate):
+            return kernels.blend.blend_backward(g, end, gate, y)
         d_start = torch.ops.aten.threshold_backward(g, y, 0)
         d_end = d_start * gate
         d_start.sub_(d_end)

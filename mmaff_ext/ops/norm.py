@@ -1,32 +1,87 @@
-"""Training-mode batch norm in which a body may count several times."""
+"""Batch norm in which a body may count several times, with the addition and ReLU after it."""
 
-import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 from torch.nn import functional as F
 
+from . import kernels
 from .bodies import Bodies
+from .pool import sum_frames
+from .tracing import is_traced
 
 
-def _rows(x: Tensor) -> Tensor:
-    """View each (body, channel) as a channel of its own, to use the native kernels per body."""
-    return x.view(1, x.shape[0] * x.shape[1], -1)
+class Scaling(NamedTuple):
+    """(x - mean) / sqrt(var + eps) * weight + bias, per channel."""
+
+    mean: Tensor
+    var: Tensor
+    weight: Tensor
+    bias: Tensor
+    eps: float
 
 
-def _row_sums(g: Tensor, x: Tensor, center: Tensor) -> tuple[Tensor, Tensor]:
-    """Sums of ``g`` and of ``g * (x - center)`` per body and channel, in ``center``'s type.
+def normalize(x: Tensor, by: Scaling, add: Tensor | None = None, relu: bool = False) -> Tensor:
+    """Scale (B, V, T, C) features with fixed statistics, add ``add``, and rectify."""
+    if kernels.take(x) and not torch.is_grad_enabled():
+        return kernels.norm.normalize(x, by, add, relu)
+    if is_traced() and x.dtype == by.var.dtype:  # ONNX's batch norm is slow with channels last
+        scale = by.weight / (by.var + by.eps).sqrt()
+        y = x * scale + (by.bias - by.mean * scale)
+    else:
+        y = F.batch_norm(x.flatten(0, 2), by.mean, by.var, by.weight, by.bias, eps=by.eps)
+        y = y.view_as(x)
+    y = y if add is None else y.add_(add)
+    return y.relu_() if relu else y
 
-    Batch norm's native backward reduction gives both in one pass, and accumulates half-precision
-    input in float32 without copying it.
+
+def _moments(x: Tensor, share: Tensor) -> tuple[Tensor, Tensor]:
+    if kernels.take(x):
+        return kernels.norm.moments(x, share)
+    size = x.shape[1] * x.shape[2]
+    sums = x.sum(dim=(1, 2), dtype=share.dtype)
+    squares = torch.linalg.vector_norm(x, dim=(1, 2), dtype=share.dtype).square_()
+    mean = (sums * share).sum(dim=0)
+    within = squares.sub_(sums.square().div_(size)).clamp_min_(0)
+    between = sums.sub_(mean, alpha=size)
+    return mean, within.addcmul_(between, between, value=1 / size).mul_(share).sum(dim=0)
+
+
+def _gradients(
+    g: Tensor, x: Tensor, y: Tensor | None, share: Tensor, by: Scaling, relu: bool
+) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """Those of x, the weight, the bias, and the sum before the ReLU.
+
+    g is already summed over a body's copies, so with s = copies / count::
+
+        dx = weight / std * (g - s * (sum(g) + xhat * sum(g * xhat)))
     """
-    ones = torch.ones_like(center).view(-1)
-    _, products, sums = torch.ops.aten.native_batch_norm_backward(
-        _rows(g), _rows(x), ones, None, None, center.view(-1), ones, True, 0.0, [False, True, True]
+    if kernels.take(x):
+        return kernels.norm.gradients(g, x, y, share, by, relu)
+    if relu:
+        g = torch.ops.aten.threshold_backward(g, normalize(x, by) if y is None else y, 0)
+    inv_std = (by.var + by.eps).rsqrt_()
+    # Batch norm's own reduction gives both sums in one pass, in float32.
+    _, d_weight, d_bias = torch.ops.aten.native_batch_norm_backward(
+        g.flatten(0, 2),
+        x.flatten(0, 2),
+        by.weight,
+        None,
+        None,
+        by.mean,
+        inv_std,
+        True,
+        0.0,
+        [False, True, True],
     )
-    return sums.view_as(center), products.view_as(center)
+    scale, share = by.weight * inv_std, share[:, None, None]
+    slope = (share * (scale * inv_std * d_weight)).to(x.dtype)
+    # In bf16, a large mean of g cancels before anything is rounded.
+    shift = slope * by.mean - share * (scale * d_bias)
+    d_x = torch.addcmul(shift, g, scale, out=torch.empty_like(x))
+    return d_x.addcmul_(x, slope, value=-1), d_weight, d_bias, g
 
 
 class _WeightedBatchNorm(torch.autograd.Function):
@@ -37,53 +92,54 @@ class _WeightedBatchNorm(torch.autograd.Function):
         weight: Tensor,
         bias: Tensor,
         offset: Tensor | None,
+        add: Tensor | None,
         share: Tensor,
         eps: float,
+        relu: bool,
     ) -> tuple[Tensor, Tensor, Tensor]:
-        size = math.prod(x.shape[2:])
-        sums, squares = _row_sums(x, x, weight.new_zeros(x.shape[:2]))
-        mean = (sums * share).sum(dim=0)
-        within = squares.sub_(sums.square(), alpha=1 / size).clamp_min_(0)
-        between = sums.sub_(mean, alpha=size)
-        var = within.addcmul_(between, between, value=1 / size).mul_(share).sum(dim=0)
-        ctx.save_for_backward(x, weight, mean, (var + eps).rsqrt_(), share)
+        mean, var = _moments(x, share)
+        # Detached, it is no view, and callers may change it in place.
+        y = normalize(x, Scaling(mean, var, weight, bias, eps), add, relu).detach()
+        ctx.eps, ctx.relu, ctx.per_body = eps, relu, add is not None and add.shape != x.shape
+        # Without `add`, x tells where the ReLU passes.
+        kept = y if relu and add is not None else None
+        ctx.save_for_backward(x, kept, share, mean, var, weight, bias)
         ctx.mark_non_differentiable(mean, var)
         ctx.set_materialize_grads(False)
-        return F.batch_norm(x, mean, var, weight, bias, eps=eps), mean, var
+        return y, mean, var
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, g: Tensor, *_: Tensor) -> tuple[Tensor | None, ...]:
-        # g is already summed over a body's copies, so with s = copies / count:
-        #   dx = weight / std * (g - s * (sum(g) + xhat * sum(g * xhat)))
-        x, weight, mean, inv_std, share = ctx.saved_tensors
-        g = g.contiguous()
-        sums, products = _row_sums(g, x, mean.expand(len(x), -1).contiguous())
-        d_bias = sums.sum(dim=0)
-        d_weight = products.sum(dim=0) * inv_std
-        scale = weight * inv_std
-        # As scale * (g - center) + shift - slope * x. The first part is one native pass, so that in
-        # bf16 a large mean of g cancels before anything is rounded.
-        slope = (share * (scale * inv_std * d_weight)).to(x.dtype)
-        center, shift = (share * d_bias).view(-1), (slope * mean).view(-1)
-        half = torch.full_like(shift, 0.5)  # variance + eps = 1
-        scale = scale.expand(len(x), -1).reshape(-1)
-        dx = F.batch_norm(_rows(g), center, half, scale, shift, eps=0.5)
-        dx = dx.addcmul_(_rows(x), slope.view(-1, 1), value=-1).view_as(x)
+        x, y, share, mean, var, weight, bias = ctx.saved_tensors
+        by = Scaling(mean, var, weight, bias, ctx.eps)
+        d_x, d_weight, d_bias, d_sum = _gradients(g.contiguous(), x, y, share, by, ctx.relu)
+        if ctx.per_body:
+            d_sum = sum_frames(d_sum).sum(dim=1)[:, None, None]
         d_offset = torch.zeros_like(d_bias) if ctx.needs_input_grad[3] else None
-        return dx, d_weight, d_bias, d_offset, None, None
+        d_add = d_sum if ctx.needs_input_grad[4] else None
+        return d_x, d_weight, d_bias, d_offset, d_add, None, None, None
 
 
 def weighted_batch_norm(
-    x: Tensor, weight: Tensor, bias: Tensor, offset: Tensor | None, bodies: Bodies, eps: float
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor,
+    offset: Tensor | None,
+    bodies: Bodies,
+    eps: float,
+    add: Tensor | None = None,
+    relu: bool = False,
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """Normalise ``x + offset``, (B, C, ...), as if each body stood ``bodies.copies`` times.
+    """Normalise ``x + offset``, (B, V, T, C), as if each body stood ``bodies.copies`` times.
 
     The per-channel ``offset`` (the bias of the layer before) cancels, so it is never added to
-    ``x``: it only moves the running mean, and its gradient is zero.
+    ``x``: it only moves the running mean, and its gradient is zero. ``add`` is shaped like ``x``,
+    or (B, 1, 1, C).
 
     Returns:
         The result, and the mean and variance of ``x``.
     """
-    share = bodies.copies.to(weight.dtype)[:, None] / (bodies.total * math.prod(x.shape[2:]))
-    return _WeightedBatchNorm.apply(x.contiguous(), weight, bias, offset, share, eps)
+    copies = bodies.copies.to(torch.promote_types(x.dtype, torch.float32))[:, None]
+    share = copies / (bodies.total * x.shape[1] * x.shape[2])
+    return _WeightedBatchNorm.apply(x.contiguous(), weight, bias, offset, add, share, eps, relu)

@@ -53,7 +53,7 @@ def assert_same_step(plain, fast, clips):
         ('joint', dict(tff='none', widths=(64, 128, 256))),
     ],
 )
-def test_logits_gradients_and_statistics(stream, options):
+def test_logits_gradients_and_statistics(stream, options, either_path):
     plain, fast = make_trained_pair(stream, **options)
     _, joints, channels = fast.backbone.input_shape
     clips = torch.randn(4, 2, 21, joints, channels, dtype=torch.float64)
@@ -72,7 +72,7 @@ def test_logits_gradients_and_statistics(stream, options):
         [[1, 0, 0], [1, 1, 0], [1, 0, 1]],
     ],
 )
-def test_any_pattern_of_empty_bodies(present):
+def test_any_pattern_of_empty_bodies(present, either_path):
     mask = torch.tensor(present)[..., None, None, None]
     plain, fast = make_trained_pair(widths=(64, 256), num_person=mask.shape[1])
     assert_same_step(plain, fast, mask * torch.randn(*mask.shape[:2], 9, 25, 3).double())

@@ -61,7 +61,7 @@ def test_drops_into_upstreams_recognizer():
 
 
 @pytest.mark.parametrize('device', DEVICES)
-def test_bf16_follows_float32(device):
+def test_bf16_follows_float32(device, either_path):
     exact = build_model(widths=(16, 256), precision='float32')
     for block in exact.backbone.blocks:
         torch.nn.init.ones_(block.sagc.norm.weight)

@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from torch.multiprocessing.reductions import StorageWeakRef
 from torch.nn import functional as F
@@ -10,20 +10,46 @@ from torch.nn import functional as F
 from mmaff_ext.models.layers import BodyNorm
 from mmaff_ext.ops import (
     Bodies,
+    Scaling,
     aggregate,
+    blend,
     compute_dtype,
+    normalize,
     pointwise,
     precision,
     remade,
+    sum_frames,
     temporal_max_pool,
     weighted_batch_norm,
 )
 
+pytestmark = pytest.mark.usefixtures('either_path')
+EXAMPLES = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+#: The error allowed against float64, as a share of the result's norm.
+ERRORS = {torch.float32: 1e-5, torch.bfloat16: 0.01}
+DTYPES = pytest.mark.parametrize('dtype', ERRORS)
 
-@given(st.integers(1, 9), st.integers(1, 3))
-def test_max_pool(frames, stride):
-    x = torch.randn(2, 3, 4, frames, requires_grad=True)
-    found, expected = temporal_max_pool(x, stride), F.max_pool2d(x, (1, 3), (1, stride), (0, 1))
+
+def assert_same_function(ours, theirs, inputs, dtype):
+    """The result and every gradient. ``theirs`` runs in float64 on the same values."""
+    inputs = [x.requires_grad_() for x in inputs]
+    exact = [x.detach().double().requires_grad_() for x in inputs]
+    found, expected = ours(*inputs), theirs(*exact)
+    g = torch.randn_like(found)
+    assert found.dtype == dtype
+    found = found, *torch.autograd.grad(found, inputs, g)
+    expected = expected, *torch.autograd.grad(expected, exact, g.double())
+    for a, b in zip(found, expected, strict=True):
+        assert a.shape == b.shape and (a - b).norm() <= ERRORS[dtype] * b.norm()
+
+
+@EXAMPLES
+@given(st.integers(1, 9), st.integers(1, 3), st.sampled_from([3, 16, 21]))
+def test_max_pool(frames, stride, channels):
+    x = torch.randn(2, 3, frames, 2 * channels, requires_grad=True)
+    half = x[..., channels:]
+    found = temporal_max_pool(half, stride)
+    expected = F.max_pool2d(half.mT, (1, 3), (1, stride), (0, 1)).mT
     assert torch.equal(found, expected)
     g = torch.randn_like(expected)
     torch.testing.assert_close(
@@ -32,9 +58,9 @@ def test_max_pool(frames, stride):
 
 
 def test_max_pool_gives_a_tie_one_winner():
-    x = torch.ones(1, 1, 2, 6, requires_grad=True)
+    x = torch.ones(1, 2, 6, 1, requires_grad=True)
     temporal_max_pool(x, 1).sum().backward()
-    assert x.grad.sum(dim=-1).tolist() == [[[6, 6]]]
+    assert x.grad.sum(dim=(2, 3)).tolist() == [[6, 6]]
 
 
 def test_empty_bodies_are_shared_within_a_slot():
@@ -46,17 +72,17 @@ def test_empty_bodies_are_shared_within_a_slot():
 @pytest.mark.parametrize(('positions', 'mean'), [(1, 1000.0), (1600, 10.0)])
 def test_float32_statistics_survive_a_large_mean(positions, mean):
     bodies = Bodies.distinct(torch.tensor([[1.0, 0], [1, 0], [1, 1], [1, 0]])[..., None])
-    x = torch.randn(6, 5, positions) + mean
+    x = torch.randn(6, 1, positions, 5) + mean
     y, found_mean, found_var = weighted_batch_norm(
         x, torch.ones(5), torch.zeros(5), None, bodies, 1e-5
     )
-    full = bodies.unpack(x).flatten(0, 1).double()
-    var, mean = torch.var_mean(full, dim=(0, 2), correction=0)
+    full = bodies.unpack(x).flatten(0, 3).double()
+    var, mean = torch.var_mean(full, dim=0, correction=0)
     torch.testing.assert_close(
         (found_mean, found_var), (mean.float(), var.float()), rtol=1e-4, atol=0
     )
     expected = F.batch_norm(full, None, None, training=True).float()
-    torch.testing.assert_close(bodies.unpack(y).flatten(0, 1), expected, rtol=0, atol=1e-3)
+    torch.testing.assert_close(bodies.unpack(y).flatten(0, 3), expected, rtol=0, atol=1e-3)
 
 
 @pytest.mark.parametrize(('native', 'auto'), [(True, torch.bfloat16), (False, torch.float32)])
@@ -70,12 +96,12 @@ def test_bf16_only_where_it_is_native(monkeypatch, native, auto):
 def test_bf16_gradient_keeps_no_share_of_a_large_mean():
     bodies = Bodies.every(torch.ones(4, 1))
     x, g = (
-        torch.randn(4, 32, 400).bfloat16().requires_grad_(),
-        (torch.randn(4, 32, 400) + 10).bfloat16(),
+        torch.randn(4, 25, 16, 32).bfloat16().requires_grad_(),
+        (torch.randn(4, 25, 16, 32) + 10).bfloat16(),
     )
     y = weighted_batch_norm(x, torch.rand(32) + 0.5, torch.zeros(32), None, bodies, 1e-5)[0]
     (dx,) = torch.autograd.grad(y, x, g)
-    assert dx.float().mean(dim=(0, 2)).abs().max() < 0.005  # exactly, it is zero
+    assert dx.float().mean(dim=(0, 1, 2)).abs().max() < 0.005  # exactly, it is zero
 
 
 def test_a_remade_tensor_is_freed_and_made_once():
@@ -99,36 +125,74 @@ def test_a_remade_tensor_is_freed_and_made_once():
     assert len(made) == 1
 
 
-@pytest.mark.parametrize('group_bytes', [1, 1 << 30])
-def test_aggregation_in_groups_of_bodies(monkeypatch, group_bytes):
-    monkeypatch.setitem(aggregate.__globals__, '_GROUP_BYTES', group_bytes)
-    bodies = 2 * torch.get_num_threads() + 1
-    shapes = (bodies, 2, 6, 7), (3, 4, 2), (3, 4), (3, bodies, 5, 36), (3, 4, 5)
-    inputs = [torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in shapes]
-    x, theta, bias, basis, mix = inputs
-    values = torch.einsum('pci,bivt->pbcvt', theta, x) + bias[:, None, :, None, None]
-    expected = torch.einsum('pcr,pbrvu,pbcvt->bcut', mix, basis.unflatten(3, (6, 6)), values)
-    found, g = aggregate(*inputs), torch.randn_like(expected)
-    torch.testing.assert_close(found, expected)
-    torch.testing.assert_close(*(torch.autograd.grad(y, inputs, g) for y in (found, expected)))
+@DTYPES
+@pytest.mark.parametrize(
+    ('bodies', 'joints', 'frames', 'channels', 'maps'),
+    [(1, 2, 1, 4, 3), (3, 25, 16, 48, 10), (5, 6, 7, 20, 5), (2, 33, 9, 32, 34)],
+)
+def test_aggregation(dtype, bodies, joints, frames, channels, maps):
+    def by_definition(x, theta, bias, basis, mix):
+        values = torch.einsum('pci,bvti->pbvtc', theta, x) + bias[:, None, None, None]
+        topologies = torch.einsum('pcr,pbrk->pbkc', mix, basis).unflatten(2, (joints, joints))
+        return torch.einsum('pbvuc,pbvtc->butc', topologies, values)
+
+    x, basis = torch.randn(bodies, joints, frames, 6), torch.randn(3, bodies, maps, joints**2)
+    theta, bias, mix = (torch.randn(3, channels, *rest) for rest in ([6], [], [maps]))
+    inputs = x.to(dtype), theta, bias, basis.to(dtype), mix
+    assert_same_function(aggregate, by_definition, inputs, dtype)
+
+
+@DTYPES
+@pytest.mark.parametrize('shape', [(5, 3, 7, 21), (5, 25, 16, 32)])
+@pytest.mark.parametrize(('add', 'relu'), [(None, True), ('all', True), ('body', False)])
+def test_batch_norm_with_what_follows_it(dtype, shape, add, relu):
+    bodies = Bodies.distinct(torch.tensor([[1.0, 0], [1, 0], [1, 1]])[..., None])
+    inputs = [torch.randn(shape).to(dtype), torch.rand(shape[3]) + 0.5, torch.randn(shape[3])]
+    if add:
+        inputs.append(torch.randn(shape if add == 'all' else (5, 1, 1, shape[3])).to(dtype))
+    passes = []
+
+    def ours(x, weight, bias, add=None):
+        y = weighted_batch_norm(x, weight, bias, None, bodies, 1e-5, add, relu)[0]
+        passes.append(y > 0)
+        return y
+
+    def theirs(x, weight, bias, add=0):
+        slots = bodies.unpack(x)
+        y = F.batch_norm(slots.flatten(0, 3), None, None, weight, bias, training=True)
+        y = bodies.pack(y.view_as(slots)) + add
+        # Rounding decides the ReLU next to zero, and nowhere else.
+        assert not relu or (y[passes[0] != (y > 0)].abs() < 2 * ERRORS[dtype]).all()
+        return y * passes[0] if relu else y
+
+    assert_same_function(ours, theirs, inputs, dtype)
+
+
+@DTYPES
+def test_sum_over_frames(dtype):
+    x = (torch.randn(3, 25, 30, 21) + 5).to(dtype)
+    torch.testing.assert_close(sum_frames(x), x.double().sum(dim=2).float())
+
+
+def test_a_nan_passes_the_relus():
+    x, ones = torch.randn(2, 3, 4, 16), torch.ones(16)
+    x[1, 2, 3, 5] = torch.nan
+    with torch.no_grad():
+        for y in (normalize(x, Scaling(ones, ones, ones, ones, 0.1), relu=True), blend(x, x, x)):
+            assert torch.equal(y.isnan(), x.isnan())
 
 
 @pytest.mark.parametrize('momentum', [0.1, None])
 def test_running_statistics_are_pytorchs(momentum):
     bodies = Bodies.distinct(torch.tensor([[1.0, 0], [1, 0], [1, 1]])[..., None])
     ours, theirs = BodyNorm(5, momentum=momentum), torch.nn.BatchNorm1d(5, momentum=momentum)
-    for x in torch.randn(3, 5, 5, 7):
+    for x in torch.randn(3, 5, 2, 7, 5):
         ours(x, bodies)
-        theirs(bodies.unpack(x).flatten(0, 1))
+        theirs(bodies.unpack(x).flatten(0, 3))
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
 
 
-@pytest.mark.parametrize('convolves', [False, True])
-@pytest.mark.parametrize('shape', [(3, 64, 5, 8), (1, 70, 5, 8), (3, 6, 5, 8), (3, 64, 1, 1)])
-def test_pointwise_by_every_kernel(monkeypatch, convolves, shape):
-    monkeypatch.setitem(pointwise.__globals__, '_CONVOLVES', convolves)
-    inputs = [torch.randn(size, requires_grad=True) for size in (shape, (80, shape[1]))]
-    found, expected = pointwise(*inputs), torch.einsum('bivt,oi->bovt', *inputs)
-    g = torch.randn_like(expected)
-    results = [(y, *torch.autograd.grad(y, inputs, g)) for y in (found, expected)]
-    torch.testing.assert_close(*results, rtol=0, atol=1e-4)
+@pytest.mark.parametrize('shape', [(3, 5, 8, 64), (1, 5, 8, 70), (3, 1, 8, 6), (3, 1, 1, 64)])
+def test_pointwise(shape):
+    inputs = [torch.randn(size) for size in (shape, (80, shape[3]), (80,))]
+    assert_same_function(pointwise, F.linear, inputs, torch.float32)

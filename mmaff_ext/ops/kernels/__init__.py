@@ -1,0 +1,54 @@
+"""CPU kernels, compiled by Numba on first use. Each stands in for several of PyTorch's passes.
+
+Numba is imported only when a kernel is needed.
+"""
+
+import ctypes
+import os
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+import torch
+from torch import Tensor
+from torch.utils._python_dispatch import is_in_torch_dispatch_mode
+
+from ..precision import has_native_bf16
+from ..tracing import is_traced
+
+if TYPE_CHECKING:
+    from . import aggregate, blend, norm, pool, sums
+
+__all__ = ['aggregate', 'blend', 'norm', 'pool', 'sums', 'take']
+
+_INSTRUCTIONS = torch.backends.cpu.get_cpu_capability()
+#: With these settings, Numba does not compile for this CPU.
+_OTHER_TARGETS = ('DISABLE_JIT', 'CPU_NAME', 'CPU_FEATURES', 'ENABLE_AVX')
+#: They need an x86 CPU's vector registers, and the OpenMP runtime of PyTorch's Linux builds.
+ENABLED = (
+    sys.platform == 'linux'
+    and _INSTRUCTIONS in ('AVX2', 'AVX512')
+    and hasattr(ctypes.CDLL(None), 'GOMP_parallel')
+    and find_spec('numba') is not None
+    and not any(os.getenv(f'NUMBA_{name}') for name in _OTHER_TARGETS)
+)
+_TYPES = {torch.float32, torch.float64}
+if _INSTRUCTIONS == 'AVX512' and has_native_bf16(torch.device('cpu')):
+    _TYPES.add(torch.bfloat16)
+
+
+def take(x: Tensor) -> bool:
+    """Whether the kernels run on ``x``. If not, PyTorch's own operations do.
+
+    Tracers and dispatch modes, such as the FLOP counter, would not see a kernel.
+    """
+    watched = is_traced() or is_in_torch_dispatch_mode()
+    return ENABLED and x.is_cpu and x.dtype in _TYPES and not watched
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name not in __all__:
+        raise AttributeError(name)
+    return import_module(f'.{name}', __name__)
