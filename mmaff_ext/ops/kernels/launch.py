@@ -41,7 +41,7 @@ def share(count: int) -> range:
 
 def sums_like(x: Tensor, *shape: int) -> Tensor:
     """Uninitialised room in the type that kernels compute ``x`` in."""
-    return torch.empty(shape, dtype=torch.promote_types(x.dtype, torch.float32), device=x.device)
+    return x.new_empty(shape, dtype=torch.float32 if x.dtype == torch.bfloat16 else x.dtype)
 
 
 @cache
