@@ -45,7 +45,7 @@ class BodyNorm(nn.BatchNorm1d):
     ) -> Tensor:
         """Normalise ``x + offset``, where ``offset`` is the bias that the last layer left out.
 
-        ``add`` and the ReLU follow in the same pass over memory.
+        ``add`` and the ReLU follow in the same pass over memory. Inference may overwrite ``x``.
         """
         return self.with_scaling(x, bodies, offset, add, relu)[0]
 
@@ -60,7 +60,7 @@ class BodyNorm(nn.BatchNorm1d):
                 by = by._replace(bias=bias + offset * weight * (by.var + by.eps).rsqrt())
             elif offset is not None:  # the same in one step, but a mean gets no gradient
                 by = by._replace(mean=by.mean - offset)
-            return normalize(x, by, add, relu), by
+            return normalize(x, by, add, relu, inplace=True), by
         count = bodies.total * x.shape[1] * x.shape[2]
         if count < 2:
             raise ValueError('batch norm needs at least two bodies in a training batch')

@@ -14,7 +14,7 @@ class _Blend(torch.autograd.Function):
     def forward(ctx: Any, start: Tensor, end: Tensor, logits: Tensor) -> Tensor:
         gate = logits.sigmoid()
         if kernels.take(gate):
-            y = kernels.blend.blend(start, end, gate)
+            y = kernels.blend.blend(start, end, gate, keep_gate=any(ctx.needs_input_grad))
         else:
             y = torch.lerp(start, end, gate).relu_()
         ctx.save_for_backward(end, gate, y)  # `end` is the block's input, which is kept anyway

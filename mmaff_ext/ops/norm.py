@@ -23,10 +23,15 @@ class Scaling(NamedTuple):
     eps: float
 
 
-def normalize(x: Tensor, by: Scaling, add: Tensor | None = None, relu: bool = False) -> Tensor:
-    """Scale (B, V, T, C) features with fixed statistics, add ``add``, and rectify."""
+def normalize(
+    x: Tensor, by: Scaling, add: Tensor | None = None, relu: bool = False, inplace: bool = False
+) -> Tensor:
+    """Scale (B, V, T, C) features with fixed statistics, add ``add``, and rectify.
+
+    With ``inplace``, ``x`` may be overwritten if no gradient is recorded.
+    """
     if kernels.take(x) and not torch.is_grad_enabled():
-        return kernels.norm.normalize(x, by, add, relu)
+        return kernels.norm.normalize(x, by, add, relu, inplace)
     if is_traced() and x.dtype == by.var.dtype:  # ONNX's batch norm is slow with channels last
         scale = by.weight / (by.var + by.eps).sqrt()
         y = x * scale + (by.bias - by.mean * scale)

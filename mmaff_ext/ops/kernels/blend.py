@@ -26,8 +26,8 @@ def _backward(g: Any, end: Any, gate: Any, y: Any, d_start: Any, d_end: Any, d_l
         d_start[i], d_end[i], d_logits[i] = passed - gated, gated, (end[i] - y[i]) * gated
 
 
-def blend(start: Tensor, end: Tensor, gate: Tensor) -> Tensor:
-    y = start.new_empty(start.shape)
+def blend(start: Tensor, end: Tensor, gate: Tensor, keep_gate: bool) -> Tensor:
+    y = gate if gate.is_contiguous() and not keep_gate else gate.new_empty(gate.shape)
     _forward(*(x.expand_as(y).contiguous().view(-1) for x in (start, end, gate, y)))
     return y
 

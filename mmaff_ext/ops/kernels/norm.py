@@ -86,11 +86,11 @@ def _normalize(
                 y[b, v, t, c] = if_less(value, 0.0, 0.0, value) if relu else value
 
 
-def normalize(x: Tensor, scaling: tuple, add: Tensor | None, relu: bool) -> Tensor:
+def normalize(x: Tensor, scaling: tuple, add: Tensor | None, relu: bool, inplace: bool) -> Tensor:
     if any(part.shape != x.shape[3:] for part in scaling[:4]):
         raise ValueError(f'features of shape {tuple(x.shape)} do not fit the batch norm')
     x = x.contiguous()
-    y = torch.empty_like(x)
+    y = x if inplace else torch.empty_like(x)
     _normalize(x, *scaling, add if add is None else add.expand_as(x), relu, y)
     return y
 
