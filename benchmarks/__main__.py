@@ -10,6 +10,7 @@ import torch
 from mmengine.logging import MMLogger
 
 from mmaff_ext.files import write_text
+from mmaff_ext.ops import kernels
 
 from . import data_path, inference, networks
 from .results import Row, table_lines
@@ -48,6 +49,7 @@ def main() -> None:
     machine = {
         'device': torch.cuda.get_device_name() if networks.ON_GPU else platform.machine(),
         'instructions': torch.backends.cpu.get_cpu_capability(),
+        'kernels': kernels.ENABLED,
         'threads': torch.get_num_threads(),
         'torch': torch.__version__,
         'activations': str(networks.default_dtype()),

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
-from .card import innermost_dataset
 from .datasets import set_input
 from .datasets.settings import pipeline_steps
 from .errors import InputError, check_choice
@@ -81,10 +80,8 @@ def _strong(cfg: Any, clips: int) -> None:
         dict(_COSINE),
     ]
     cfg.model.cls_head.label_smooth_eps = 0.1
-    for pipeline in (cfg.train_pipeline, innermost_dataset(cfg.train_dataloader)['pipeline']):
-        for step in pipeline:
-            if step['type'] == 'RandomRotateSkeleton':
-                step.update(max_angle=0.2, max_turn=0.6)
+    for step in pipeline_steps(cfg, 'RandomRotateSkeleton'):
+        step.update(max_angle=0.2, max_turn=0.6)
     for step in pipeline_steps(cfg, 'SkeletonStream'):
         step['positions'] = True
     set_input(cfg, frames=32 if small else None)

@@ -101,8 +101,8 @@ class Gate(nn.Module):
         self.global_context = Context(channels)
 
     def forward(self, z: Tensor, bodies: Bodies) -> Tensor:
-        # Bodies' means differ little, so G runs in float32 at least.
-        context = self.global_context(mean_of_body(z), bodies)
+        # Bodies' means differ little, so G runs in the parameters' precision.
+        context = self.global_context(mean_of_body(z).to(next(self.parameters()).dtype), bodies)
         return self.local_context(z, bodies, context.to(z.dtype))
 
 

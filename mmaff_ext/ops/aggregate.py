@@ -9,6 +9,7 @@ from torch.autograd.function import once_differentiable
 from . import kernels
 from .convolve import pointwise
 from .remake import remade
+from .tracing import is_traced
 
 
 class _Aggregate(torch.autograd.Function):
@@ -37,10 +38,16 @@ def _by_batched_products(
     subsets, channels, _ = mix.shape
     theta, bias, mix = (weight.to(x.dtype) for weight in (theta, bias, mix))
 
-    def make_topologies() -> Tensor:
-        return torch.stack([mix[p][None] @ basis[p] for p in range(subsets)], dim=2)
+    def product(weight: Tensor, batch: Tensor) -> Tensor:
+        # `@` would copy the batch to transpose it, and ONNX would copy an expanded weight.
+        return (
+            weight @ batch if is_traced() else torch.bmm(weight.expand(len(batch), -1, -1), batch)
+        )
 
-    values = theta.transpose(0, 1).flatten(0, 1)[None] @ x.flatten(1, 2).transpose(1, 2)
+    def make_topologies() -> Tensor:
+        return torch.stack([product(mix[p], basis[p]) for p in range(subsets)], dim=2)
+
+    values = product(theta.transpose(0, 1).flatten(0, 1), x.flatten(1, 2).transpose(1, 2))
     values = values.add_(bias.T.reshape(-1, 1)).view(-1, subsets * joints, frames)
     topologies = make_topologies()
     with remade(topologies, make_topologies):

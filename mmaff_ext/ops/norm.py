@@ -46,12 +46,16 @@ def _moments(x: Tensor, share: Tensor) -> tuple[Tensor, Tensor]:
     if kernels.take(x):
         return kernels.norm.moments(x, share)
     size = x.shape[1] * x.shape[2]
-    sums = x.sum(dim=(1, 2), dtype=share.dtype)
-    squares = torch.linalg.vector_norm(x, dim=(1, 2), dtype=share.dtype).square_()
-    mean = (sums * share).sum(dim=0)
-    within = squares.sub_(sums.square().div_(size)).clamp_min_(0)
-    between = sums.sub_(mean, alpha=size)
-    return mean, within.addcmul_(between, between, value=1 / size).mul_(share).sum(dim=0)
+    if x.dtype == share.dtype:
+        within, means = torch.var_mean(x, dim=(1, 2), correction=0)
+    else:  # var_mean would round its results to bf16
+        means = x.mean(dim=(1, 2), dtype=share.dtype)
+        squares = torch.linalg.vector_norm(x, dim=(1, 2), dtype=share.dtype).square_().div_(size)
+        within = squares.addcmul_(means, means, value=-1).clamp_min_(0)
+    share = share * size
+    mean = (means * share).sum(dim=0)
+    between = means.sub_(mean)
+    return mean, within.addcmul_(between, between).mul_(share).sum(dim=0)
 
 
 def _gradients(
@@ -102,7 +106,7 @@ class _WeightedBatchNorm(torch.autograd.Function):
         eps: float,
         relu: bool,
     ) -> tuple[Tensor, Tensor, Tensor]:
-        mean, var = _moments(x, share)
+        mean, var = (moment.to(weight.dtype) for moment in _moments(x, share))
         # Detached, it is no view, and callers may change it in place.
         y = normalize(x, Scaling(mean, var, weight, bias, eps), add, relu).detach()
         ctx.eps, ctx.relu, ctx.per_body = eps, relu, add is not None and add.shape != x.shape

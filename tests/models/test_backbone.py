@@ -83,6 +83,18 @@ def test_bf16_follows_float32(device, either_path):
     torch.testing.assert_close(half.cpu().state_dict(), exact.state_dict(), rtol=0.02, atol=0.01)
 
 
+@pytest.mark.parametrize('dtype', [torch.bfloat16, torch.float16])
+@pytest.mark.parametrize('training', [True, False])
+def test_a_model_cast_to_16_bits_keeps_that_type(dtype, training, either_path):
+    exact = MMAFF(widths=(16, 32), precision='float32').train(training)
+    cast = copy.deepcopy(exact).to(dtype)
+    clips = torch.randn(6, 2, 8, 25, 3) * torch.arange(1, 7).view(-1, 1, 1, 1, 1)
+    found, expected = cast(clips), exact(clips)
+    assert found.dtype == dtype and (found - expected).norm() < 0.1 * expected.norm()
+    found.mean().backward()
+    assert all(p.grad.isfinite().all() for p in cast.parameters())
+
+
 @pytest.mark.parametrize(
     ('shape', 'message'),
     [

@@ -83,3 +83,19 @@ def test_a_second_process_finds_the_machine_code(tmp_path):
     first, second = (run(sys.executable, '-c', SUM_FRAMES, **settings).stdout for _ in range(2))
     assert 'data saved' in first and 'data loaded' in second and 'saved' not in second
     assert second.endswith('[[[5.0, 5.0, 5.0]]]\n')
+
+
+def test_a_cut_cache_file_is_written_anew(tmp_path):
+    settings = dict(cwd=ROOT, NUMBA_CACHE_DIR=str(tmp_path), NUMBA_DEBUG_CACHE='1')
+    run(sys.executable, '-c', SUM_FRAMES, **settings)
+    (code,) = tmp_path.glob('*/*.nbc')
+    code.write_bytes(b'')
+    first, second = (run(sys.executable, '-c', SUM_FRAMES, **settings).stdout for _ in range(2))
+    assert first.endswith('[[[5.0, 5.0, 5.0]]]\n') and 'data saved' in second
+
+
+def test_without_a_working_numba_pytorch_runs_and_says_why(monkeypatch):
+    monkeypatch.setitem(sys.modules, 'numba', None)
+    monkeypatch.setattr(kernels, 'has_numba', kernels.has_numba.__wrapped__)
+    with pytest.warns(UserWarning, match='kernels are off.*numba'):
+        assert not kernels.take(torch.ones(1))

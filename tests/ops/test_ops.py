@@ -69,7 +69,7 @@ def test_empty_bodies_are_shared_within_a_slot():
     assert bodies.copies.tolist() == [1, 3, 2, 1, 1]
 
 
-@pytest.mark.parametrize(('positions', 'mean'), [(1, 1000.0), (1600, 10.0)])
+@pytest.mark.parametrize(('positions', 'mean'), [(1, 1000.0), (1600, 10.0), (1600, 1000.0)])
 def test_float32_statistics_survive_a_large_mean(positions, mean):
     bodies = Bodies.distinct(torch.tensor([[1.0, 0], [1, 0], [1, 1], [1, 0]])[..., None])
     x = torch.randn(6, 1, positions, 5) + mean
@@ -174,12 +174,13 @@ def test_sum_over_frames(dtype):
     torch.testing.assert_close(sum_frames(x), x.double().sum(dim=2).float())
 
 
-def test_a_nan_passes_the_relus():
+def test_a_nan_passes_the_relus_and_the_pool():
     x, ones = torch.randn(2, 3, 4, 16), torch.ones(16)
     x[1, 2, 3, 5] = torch.nan
     with torch.no_grad():
         for y in (normalize(x, Scaling(ones, ones, ones, ones, 0.1), relu=True), blend(x, x, x)):
             assert torch.equal(y.isnan(), x.isnan())
+    assert temporal_max_pool(x, 2).isnan().nonzero().tolist() == [[1, 2, 1, 5]]
 
 
 @pytest.mark.parametrize('momentum', [0.1, None])

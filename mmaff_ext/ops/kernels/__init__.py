@@ -7,7 +7,6 @@ import ctypes
 import os
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from types import ModuleType
 from typing import TYPE_CHECKING
 
@@ -17,6 +16,7 @@ from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 from ..precision import has_native_bf16
 from ..tracing import is_traced
+from .loading import has_numba
 
 if TYPE_CHECKING:
     from . import aggregate, blend, norm, pool, sums
@@ -31,7 +31,6 @@ ENABLED = (
     sys.platform == 'linux'
     and _INSTRUCTIONS in ('AVX2', 'AVX512')
     and hasattr(ctypes.CDLL(None), 'GOMP_parallel')
-    and find_spec('numba') is not None
     and not any(os.getenv(f'NUMBA_{name}') for name in _OTHER_TARGETS)
 )
 _TYPES = {torch.float32, torch.float64}
@@ -45,7 +44,7 @@ def take(x: Tensor) -> bool:
     Tracers and dispatch modes, such as the FLOP counter, would not see a kernel.
     """
     watched = is_traced() or is_in_torch_dispatch_mode()
-    return ENABLED and x.is_cpu and x.dtype in _TYPES and not watched
+    return ENABLED and x.is_cpu and x.dtype in _TYPES and not watched and has_numba()
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -1,7 +1,9 @@
 """SAGC's aggregation: a small matrix product for every channel, with one channel in each lane.
 
 A thread takes one body and one register of channels at a time. It packs their operands into rooms
-of its own, which stay in cache, and makes their topologies there.
+of its own, which stay in cache, and makes their topologies there. A room that is written in one
+shape and read in another is passed twice: ``flat_maps`` as ``maps``, and in the forward pass
+``topologies`` as ``left`` and ``fetched`` as ``right``.
 """
 
 from typing import Any

@@ -27,8 +27,10 @@ def _backward(g: Any, end: Any, gate: Any, y: Any, d_start: Any, d_end: Any, d_l
 
 
 def blend(start: Tensor, end: Tensor, gate: Tensor, keep_gate: bool) -> Tensor:
+    if not start.shape == end.shape == gate.shape:
+        raise ValueError(f'cannot blend shapes {tuple(start.shape)} and {tuple(end.shape)}')
     y = gate if gate.is_contiguous() and not keep_gate else gate.new_empty(gate.shape)
-    _forward(*(x.expand_as(y).contiguous().view(-1) for x in (start, end, gate, y)))
+    _forward(*(x.contiguous().view(-1) for x in (start, end, gate, y)))
     return y
 
 

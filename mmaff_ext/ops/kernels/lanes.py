@@ -84,6 +84,13 @@ def if_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 
 
 @intrinsic
+def maximum(_: Any, a: Lanes, b: Lanes) -> Any:
+    """NaN if either is."""
+    name = f'llvm.maximum.v{LANES}f{a.dtype.bitwidth}'
+    return a(a, b), _generator(lambda builder, a, b: call(builder, name, a.type, a, b))
+
+
+@intrinsic
 def sqrt(_: Any, x: Any) -> Any:
     name = f'llvm.sqrt.v{LANES}f{x.dtype.bitwidth}'
     return x(x), _generator(lambda builder, x: call(builder, name, x.type, x))

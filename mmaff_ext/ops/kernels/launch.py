@@ -7,17 +7,21 @@ import ctypes
 import hashlib
 import struct
 from collections.abc import Callable
-from functools import cache
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
+from pickle import UnpicklingError
 from types import FunctionType
 from typing import Any
 
 import torch
 from llvmlite import binding
 from numba import cfunc, njit, types
+from numba.core.caching import FunctionCache
 from torch import Tensor
 
 from .lanes import LANES
+from .loading import undisturbed
 from .views import ELEMENTS, View
 
 #: As in PyTorch, fewer values than this are not worth a second thread.
@@ -39,14 +43,14 @@ def share(count: int) -> range:
     return range(count * thread() // threads(), count * (thread() + 1) // threads())
 
 
-def sums_like(x: Tensor, *shape: int) -> Tensor:
+def scratch(x: Tensor, *shape: int) -> Tensor:
     """Uninitialised room in the type that kernels compute ``x`` in."""
     return x.new_empty(shape, dtype=torch.float32 if x.dtype == torch.bfloat16 else x.dtype)
 
 
 @cache
 def _build() -> bytes:
-    """What machine code depends on. Numba itself would notice changes to this file alone."""
+    """What machine code depends on. Numba itself notices only changes to this file."""
     sources = b''.join(path.read_bytes() for path in sorted(Path(__file__).parent.glob('*.py')))
     return sources + f'{LANES} {binding.get_host_cpu_features().flatten()}'.encode()
 
@@ -55,7 +59,6 @@ def _entry(arguments: Any) -> None:
     body(*arguments[0])  # type: ignore[name-defined]  # noqa: F821
 
 
-@cache
 def _compile(function: Callable, kinds: tuple) -> Any:
     arguments = [View(ELEMENTS[kind[0]], *kind[1:]) if kind else types.float64 for kind in kinds]
     signature = types.void(types.CPointer(types.Tuple(arguments)))
@@ -65,14 +68,22 @@ def _compile(function: Callable, kinds: tuple) -> Any:
     entry.__qualname__ = f'{function.__name__}_{digest[:16]}'
     try:
         return cfunc(signature, cache=True)(entry)
+    except (EOFError, UnpicklingError):  # a crash has cut the file; the next run writes it anew
+        with suppress(OSError):
+            FunctionCache(entry).flush()
     except (OSError, RuntimeError):  # no folder takes the cache
-        return cfunc(signature)(entry)
+        pass
+    return cfunc(signature)(entry)
+
+
+_compiled = cache(partial(undisturbed, _compile))
 
 
 def kernel(function: Callable[..., None]) -> Callable[..., None]:
     """Every thread runs ``function``, on numbers and on CPU tensors with adjacent channels.
 
-    An argument of None arrives as a view like the first argument, with a shape of zeros.
+    An argument of None arrives as a view like the first argument, with a shape of zeros. At most
+    ``torch.get_num_threads()`` threads run, so scratch needs that many rows.
     """
 
     def launch(*arguments: Any) -> None:
@@ -92,7 +103,7 @@ def kernel(function: Callable[..., None]) -> Callable[..., None]:
                 kinds.append(None)
                 fields += struct.unpack('q', struct.pack('d', x))
         count = torch.get_num_threads() if arguments[0].numel() > _GRAIN else 1
-        address = _compile(function, tuple(kinds)).address
+        address = _compiled(function, tuple(kinds)).address
         _parallel(address, struct.pack(f'{len(fields)}q', *fields), count, 0)
 
     return launch

@@ -1,4 +1,7 @@
-"""Batch norm, with the addition and the ReLU that follow it. ``ops/norm.py`` has the formulas."""
+"""Batch norm, with the addition and the ReLU that follow it. ``ops/norm.py`` has the formulas.
+
+``counts`` is how much each value of a body counts, of a total of 1.
+"""
 
 from typing import Any
 
@@ -6,28 +9,28 @@ import torch
 from torch import Tensor
 
 from .lanes import LANES, if_less, sqrt
-from .launch import barrier, helper, kernel, share, sums_like, thread, threads
+from .launch import barrier, helper, kernel, scratch, share, thread, threads
 from .views import item, zeros
 
 
 @helper
-def _merge(parts: Any, i: int, c: int, seen: float, mean: Any, spread: Any, weight: float) -> None:
+def _merge(parts: Any, i: int, c: int, seen: float, mean: Any, spread: Any, count: float) -> None:
     """Chan's update of a mean and a sum of squared deviations, which loses no digits."""
     step = mean - parts[i, 0, c]
-    rate = weight / (seen + weight)
+    rate = count / (seen + count)
     parts[i, 0, c] = parts[i, 0, c] + step * rate
     parts[i, 1, c] = parts[i, 1, c] + spread + step * step * (seen * rate)
 
 
 @kernel
-def _moments(x: Any, weights: Any, parts: Any, seen: Any, out: Any) -> None:
+def _moments(x: Any, counts: Any, parts: Any, seen: Any, out: Any) -> None:
     bodies, joints, frames, channels = x.shape
     me, total = thread(), 0.0
     for c in range(0, channels, LANES):
         parts[me, 0, c] = parts[me, 1, c] = 0.0
     for line in share(bodies * joints):
         b, v = divmod(line, joints)
-        weight = item(weights, (b, 0))
+        count = item(counts, (b, 0))
         for c in range(0, channels, LANES):
             first = x[b, v, 0, c]
             sums = squares = zeros(x)
@@ -36,30 +39,30 @@ def _moments(x: Any, weights: Any, parts: Any, seen: Any, out: Any) -> None:
                 sums, squares = sums + step, squares + step * step
             step = sums * (1 / frames)
             _merge(
-                parts, me, c, total, first + step, (squares - sums * step) * weight, weight * frames
+                parts, me, c, total, first + step, (squares - sums * step) * count, count * frames
             )
-        total += weight * frames
+        total += count * frames
     seen[me, 0] = total
     barrier()
     if me == 0:
         for i in range(1, threads()):
-            weight = item(seen, (i, 0))
-            if weight:
+            count = item(seen, (i, 0))
+            if count:
                 for c in range(0, channels, LANES):
-                    _merge(parts, 0, c, total, parts[i, 0, c], parts[i, 1, c], weight)
-                total += weight
+                    _merge(parts, 0, c, total, parts[i, 0, c], parts[i, 1, c], count)
+                total += count
         for c in range(0, channels, LANES):
             out[0, c], out[1, c] = parts[0, 0, c], parts[0, 1, c] / total
 
 
-def moments(x: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
+def moments(x: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
     count, channels = torch.get_num_threads(), x.shape[3]
-    out = sums_like(x, 2, channels)
+    out = scratch(x, 2, channels)
     _moments(
         x,
-        weights.expand(len(x), 1),
-        sums_like(x, count, 2, channels),
-        sums_like(x, count, LANES),
+        counts.expand(len(x), 1),
+        scratch(x, count, 2, channels),
+        scratch(x, count, LANES),
         out,
     )
     return out[0], out[1]
@@ -108,7 +111,7 @@ def _backward(
     g: Any,
     x: Any,
     y: Any,
-    weights: Any,
+    counts: Any,
     mean: Any,
     var: Any,
     weight: Any,
@@ -144,7 +147,7 @@ def _backward(
     barrier()
     for line in share(bodies * joints):
         b, v = divmod(line, joints)
-        part = item(weights, (b, 0))
+        part = item(counts, (b, 0))
         for c in range(0, channels, LANES):
             center, scale, shift = mean[c], _scale(var[c], weight[c], eps), bias[c]
             slope, level = _scale(var[c], sums[0, c], eps) * part, sums[1, c] * part
@@ -157,10 +160,10 @@ def _backward(
 
 
 def gradients(
-    g: Tensor, x: Tensor, y: Tensor | None, weights: Tensor, scaling: tuple, relu: bool
+    g: Tensor, x: Tensor, y: Tensor | None, counts: Tensor, scaling: tuple, relu: bool
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     channels = x.shape[3]
-    parts, sums = sums_like(x, torch.get_num_threads(), 2, channels), sums_like(x, 2, channels)
+    parts, sums = scratch(x, torch.get_num_threads(), 2, channels), scratch(x, 2, channels)
     d_x, d_add = torch.empty_like(x), None if y is None else torch.empty_like(x)
-    _backward(g, x, y, weights, *scaling, relu, parts, sums, d_x, d_add)
+    _backward(g, x, y, counts, *scaling, relu, parts, sums, d_x, d_add)
     return d_x, sums[0], sums[1], g if d_add is None else d_add

@@ -13,7 +13,7 @@ from numba.extending import intrinsic
 from torch import Tensor
 
 from .lanes import LANES, Lanes, as_lanes, call
-from .launch import sums_like
+from .launch import scratch
 from .views import BFLOAT, View, to_bf16
 
 
@@ -23,7 +23,7 @@ def packed_length(x: Tensor, terms: int) -> int:
 
 def room_for(x: Tensor, *shape: int) -> Tensor:
     """Uninitialised room of that shape for each thread, for packed values of ``x``."""
-    room = sums_like(x, torch.get_num_threads(), *shape)
+    room = scratch(x, torch.get_num_threads(), *shape)
     return room.view(torch.int32) if x.dtype == torch.bfloat16 else room
 
 

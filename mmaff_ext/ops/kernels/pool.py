@@ -4,14 +4,9 @@ from typing import Any
 
 from torch import Tensor
 
-from .lanes import LANES, if_less
-from .launch import helper, kernel, share
+from .lanes import LANES, if_less, maximum
+from .launch import kernel, share
 from .views import zeros
-
-
-@helper
-def _larger(a: Any, b: Any) -> Any:
-    return if_less(a, b, b, a)
 
 
 @kernel
@@ -23,7 +18,7 @@ def _forward(x: Any, stride: float, y: Any) -> None:
             for i in range(y.shape[2]):
                 t = i * int(stride)
                 before, after = x[b, v, max(t - 1, 0), c], x[b, v, min(t + 1, frames - 1), c]
-                y[b, v, i, c] = _larger(_larger(x[b, v, t, c], before), after)
+                y[b, v, i, c] = maximum(maximum(x[b, v, t, c], before), after)
 
 
 @kernel
@@ -39,7 +34,7 @@ def _backward(x: Any, g: Any, stride: float, d_x: Any) -> None:
                     # Of equal neighbours the middle one wins, so none does that lies outside.
                     before, after = x[b, v, max(t - 1, 0), c], x[b, v, min(t + 1, frames - 1), c]
                     own, d = x[b, v, t, c], g[b, v, i, c]
-                    d_after = if_less(_larger(own, before), after, d, 0.0)
+                    d_after = if_less(maximum(own, before), after, d, 0.0)
                     won = if_less(own, before, d - d_after, 0.0)
                     d_before, d_own = d_before + won, d_own + (d - d_after - won)
                     i += 1

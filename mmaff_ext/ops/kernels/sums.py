@@ -5,7 +5,7 @@ from typing import Any
 from torch import Tensor
 
 from .lanes import LANES
-from .launch import kernel, share, sums_like
+from .launch import kernel, scratch, share
 from .views import zeros
 
 
@@ -22,6 +22,6 @@ def _sum_frames(x: Any, y: Any) -> None:
 
 
 def sum_frames(x: Tensor) -> Tensor:
-    y = sums_like(x, *x.shape[:2], x.shape[3])
+    y = scratch(x, *x.shape[:2], x.shape[3])
     _sum_frames(x, y)
     return y
