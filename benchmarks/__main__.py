@@ -23,6 +23,7 @@ GROUPS: dict[str, Callable[[int], Iterator[Row]]] = {
         networks.bodies,
         networks.shapes,
         networks.memory,
+        networks.first_step,
         networks.testing,
         data_path.pipeline,
         data_path.reading,

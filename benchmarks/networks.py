@@ -1,10 +1,12 @@
 """Training and testing, beside the plain network and ST-GCN++."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import torch
 from mmengine.device import get_device
@@ -94,6 +96,20 @@ def memory(turns: int) -> Iterator[Row]:
             process.run(steps)
             samples = {f'after {steps}': [early], OURS: [process.step_memory / 1e6]}
     yield Row(f'Peak memory after {2 * steps} shuffled steps', 'MB', samples)
+
+
+def first_step(turns: int) -> Iterator[Row]:
+    """With the CPU kernels in Numba's cache, and with an empty cache, as after installing."""
+    with TemporaryDirectory() as folder, patch.dict(os.environ, NUMBA_CACHE_DIR=folder):
+        ann_file = Path(folder, 'clips.pkl')
+        write_annotations(ann_file, make_clips(200))
+        seconds = []
+        for _ in range(2):
+            with started(Case(), OURS, ann_file) as process:
+                seconds.append(process.run(1))
+    yield Row(
+        'First training step after installing', 's', {'later runs': seconds[1:], OURS: seconds[:1]}
+    )
 
 
 def testing(turns: int) -> Iterator[Row]:

@@ -2,9 +2,12 @@
 
 from typing import Any
 
+import torch
 from torch import Tensor
+from torch.autograd.function import once_differentiable
 from torch.nn import functional as F
 
+from . import kernels
 from .tracing import is_traced
 
 
@@ -15,9 +18,31 @@ def convolve(x: Tensor, weight: Tensor, bias: Tensor | None = None, *options: An
     return y.permute(0, 2, 3, 1).contiguous()
 
 
-def pointwise(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """Map (B, V, T, I) to (B, V, T, O) with an (O, I) weight, in the type of ``x``."""
+def _product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     # On AMD's CPUs, convolutions (oneDNN) are twice as fast as float32 matrix products (MKL).
     if x.is_cpu and not is_traced() and x.shape[2] > 1:
         return convolve(x, weight[..., None, None], bias)
     return F.linear(x, weight.to(x.dtype), bias if bias is None else bias.to(x.dtype))
+
+
+class _Pointwise(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.save_for_backward(x, weight)
+        return _product(x, weight, bias).detach()  # no view, so callers may change it in place
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, g: Tensor) -> tuple[Tensor | None, ...]:
+        x, weight = ctx.saved_tensors
+        g, (of_x, _, of_bias) = g.contiguous(), ctx.needs_input_grad
+        of_weights = kernels.weights.gradients(g.flatten(0, 2), x.flatten(0, 2), of_bias)
+        return _product(g, weight.T) if of_x else None, *of_weights
+
+
+def pointwise(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """Map (B, V, T, I) to (B, V, T, O) with an (O, I) weight, in the type of ``x``."""
+    learns = weight.requires_grad and torch.is_grad_enabled() and x.shape[2] > 1
+    if learns and kernels.take(x) and kernels.weights.suit(x):
+        return _Pointwise.apply(x.contiguous(), weight, bias)
+    return _product(x, weight, bias)

@@ -44,7 +44,7 @@ def test_they_are_the_default():
 @pytest.mark.parametrize('shape', [(3, 2, 21), (2, 1, 1)])
 def test_any_number_of_threads_computes_pytorchs_step(monkeypatch, threads, poisoned_memory, shape):
     monkeypatch.setattr('mmaff_ext.ops.kernels.launch._GRAIN', 0)  # so that some threads idle
-    model = MMAFF(layout='coco17', num_person=shape[1], widths=(20, 20, 32)).double()
+    model = MMAFF(layout='coco17', num_person=shape[1], widths=(20, 20, 64)).double()
     for parameter in model.parameters():
         parameter.data.add_(0.1 * torch.randn_like(parameter))
     clips = torch.randn(*shape, 17, 3).double()
@@ -73,7 +73,7 @@ def test_statistics_of_another_width_are_refused():
 
 
 def test_with_the_registers_of_avx2():
-    tests = 'tests/ops/test_ops.py', '-k', 'kernels and dtype0 or kernels and max_pool'
+    tests = 'tests/ops/test_ops.py', '-k', 'kernels and not dtype1'
     result = run(sys.executable, '-m', 'pytest', *tests, cwd=ROOT, ATEN_CPU_CAPABILITY='avx2')
     assert 'skipped' not in result.stdout
 

@@ -193,7 +193,10 @@ def test_running_statistics_are_pytorchs(momentum):
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
 
 
-@pytest.mark.parametrize('shape', [(3, 5, 8, 64), (1, 5, 8, 70), (3, 1, 8, 6), (3, 1, 1, 64)])
-def test_pointwise(shape):
-    inputs = [torch.randn(size) for size in (shape, (80, shape[3]), (80,))]
+@pytest.mark.parametrize(
+    'shape', [(3, 5, 8, 64), (5, 25, 9, 128), (1, 5, 8, 70), (3, 1, 8, 6), (3, 1, 1, 64)]
+)
+@pytest.mark.parametrize('outputs', [7, 80])
+def test_pointwise(shape, outputs):
+    inputs = [torch.randn(size) for size in (shape, (outputs, shape[3]), (outputs,))]
     assert_same_function(pointwise, F.linear, inputs, torch.float32)

@@ -19,9 +19,9 @@ from ..tracing import is_traced
 from .loading import has_numba
 
 if TYPE_CHECKING:
-    from . import aggregate, blend, norm, pool, sums
+    from . import aggregate, blend, norm, pool, sums, weights
 
-__all__ = ['aggregate', 'blend', 'norm', 'pool', 'sums', 'take']
+__all__ = ['aggregate', 'blend', 'norm', 'pool', 'sums', 'take', 'weights']
 
 _INSTRUCTIONS = torch.backends.cpu.get_cpu_capability()
 #: With these settings, Numba does not compile for this CPU.

@@ -14,7 +14,7 @@ from torch import Tensor
 from .lanes import LANES
 from .launch import helper, kernel, share, thread
 from .packing import depth, dot, pack, packed_length, room_for
-from .views import item, registers, zeros
+from .views import item, prefetch, registers, zeros
 
 #: A tile of sums, and a row and a column of its operands, fill the CPU's registers.
 _ROWS, _COLUMNS = 5, LANES // 4
@@ -28,6 +28,8 @@ def _fetch(x: Any, b: int, c: int, room: Any, to: int) -> None:
     for i in range(rows):
         for p in range(subsets):
             for k in range(0, terms, step):
+                for j in range(step):
+                    prefetch(x, (p, b, i + 2, k + j, c))
                 second = x[p, b, i, k + 1, c] if k + 1 < terms else zeros(x)
                 room[me, p, i, k // step, to] = pack(room, x[p, b, i, k, c], second)
 
@@ -71,6 +73,7 @@ def _multiply(left: Any, right: Any, b: int, c: int, out: Any) -> None:
                 for i in range(_ROWS):
                     for j in range(_COLUMNS):
                         sums[i, j, 0] = 0.0
+                        prefetch(out, (p, b, top + i, start + j + _COLUMNS, c))
                 for k in range(left.shape[3]):
                     for i in range(_ROWS):
                         factor = left[me, p, min(top + i, rows - 1), k, 0]

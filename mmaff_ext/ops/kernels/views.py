@@ -80,6 +80,11 @@ def _address(context: Any, builder: ir.IRBuilder, view: View, x: Any, index: lis
     return builder.gep(x.data, [offset])
 
 
+def _prefetch(builder: ir.IRBuilder, address: ir.Value) -> None:
+    address = builder.bitcast(address, cgutils.voidptr_t)
+    call(builder, 'llvm.prefetch.p0', ir.VoidType(), address, *_READ_INTO_L2)
+
+
 def _place(context: Any, builder: ir.IRBuilder, view: View, x: Any, index: Any) -> tuple:
     """The type of the lanes in memory, their address, and which of them are channels."""
     index = cgutils.unpack_tuple(builder, index) if view.ndim > 1 else [index]
@@ -88,9 +93,7 @@ def _place(context: Any, builder: ir.IRBuilder, view: View, x: Any, index: Any) 
     address = builder.bitcast(first, stored.as_pointer())
     fields = context.make_helper(builder, view, x)
     if view.ndim == 4:
-        ahead = builder.gep(first, [builder.extract_value(fields.strides, 1)])
-        ahead = builder.bitcast(ahead, cgutils.voidptr_t)
-        call(builder, 'llvm.prefetch.p0', ir.VoidType(), ahead, *_READ_INTO_L2)
+        _prefetch(builder, builder.gep(first, [builder.extract_value(fields.strides, 1)]))
     channels = builder.extract_value(fields.shape, view.ndim - 1)
     left = splat(builder, builder.trunc(builder.sub(channels, index[-1]), _I32))
     return stored, address, builder.icmp_signed('<', _WORDS(list(range(LANES))), left)
@@ -147,6 +150,17 @@ def item(_: Any, view: View, index: Any) -> Any:
         return builder.load(_address(context, builder, view, values[0], index))
 
     return view.dtype(view, types.UniTuple(types.int64, view.ndim)), generate
+
+
+@intrinsic
+def prefetch(_: Any, view: View, index: Any) -> Any:
+    """Start bringing a place into the cache. It may lie outside the view."""
+
+    def generate(context: Any, builder: ir.IRBuilder, _: Any, values: tuple) -> None:
+        index = cgutils.unpack_tuple(builder, values[1])
+        _prefetch(builder, _address(context, builder, view, values[0], index))
+
+    return types.void(view, types.UniTuple(types.int64, view.ndim)), generate
 
 
 @intrinsic
