@@ -31,9 +31,16 @@ DTYPES = pytest.mark.parametrize('dtype', ERRORS)
 
 
 def assert_same_function(ours, theirs, inputs, dtype):
-    """The result and every gradient. ``theirs`` runs in float64 on the same values."""
-    inputs = [x.requires_grad_() for x in inputs]
+    """The result and every gradient. ``theirs`` runs in float64 on the same values.
+
+    In float64, ``ours`` must also agree in every element.
+    """
     exact = [x.detach().double().requires_grad_() for x in inputs]
+    results = ours(*exact), theirs(*exact)
+    g = torch.randn_like(results[1])
+    torch.testing.assert_close(*((y, *torch.autograd.grad(y, exact, g)) for y in results))
+
+    inputs = [x.requires_grad_() for x in inputs]
     found, expected = ours(*inputs), theirs(*exact)
     g = torch.randn_like(found)
     assert found.dtype == dtype
@@ -162,8 +169,8 @@ def test_batch_norm_with_what_follows_it(dtype, shape, add, relu):
         y = F.batch_norm(slots.flatten(0, 3), None, None, weight, bias, training=True)
         y = bodies.pack(y.view_as(slots)) + add
         # Rounding decides the ReLU next to zero, and nowhere else.
-        assert not relu or (y[passes[0] != (y > 0)].abs() < 2 * ERRORS[dtype]).all()
-        return y * passes[0] if relu else y
+        assert not relu or (y[passes[-1] != (y > 0)].abs() < 2 * ERRORS[dtype]).all()
+        return y * passes[-1] if relu else y
 
     assert_same_function(ours, theirs, inputs, dtype)
 
