@@ -9,7 +9,7 @@ from filelock import FileLock, Timeout
 
 from .errors import InputError
 
-StrPath = str | os.PathLike[str]
+type StrPath = str | os.PathLike[str]
 _PARTIAL = '.partial-'
 
 

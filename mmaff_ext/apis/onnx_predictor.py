@@ -1,6 +1,7 @@
 """An export, run by ONNX Runtime."""
 
 import json
+import sys
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
@@ -21,7 +22,10 @@ CARDS_KEY = 'mmaff_cards'
 
 def require(*packages: str) -> None:
     if missing := [package for package in packages if not find_spec(package)]:
-        raise InputError(f'this needs the onnx extra: pip install {" ".join(missing)}')
+        advice = f'pip install {" ".join(missing)}'
+        if 'onnxruntime' in missing and sys.version_info >= (3, 15):
+            advice += '. If pip finds no ONNX Runtime for this Python, use Python 3.14'
+        raise InputError(f'this needs the onnx extra: {advice}')
 
 
 def start_session(model: bytes) -> Any:

@@ -6,6 +6,7 @@ before upstream is imported or a config is read.
 
 from . import imports
 
+imports.restore_find_loader()
 imports.survive_broken_opencv()
 imports.mend_mmaction_models()
 

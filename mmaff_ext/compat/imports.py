@@ -1,5 +1,6 @@
 """Faults that stop MMAction2 from being imported."""
 
+import pkgutil
 import sys
 import warnings
 from importlib import import_module
@@ -46,6 +47,14 @@ def survive_broken_opencv() -> None:
         sys.modules['cv2'] = _MissingOpenCV(cause)
 
 
+def restore_find_loader() -> None:
+    """Python 3.14 removed ``pkgutil.find_loader``, with which MMEngine and MMCV seek compiled ops.
+
+    They only compare its result with None. Their callers are imported by name in several modules.
+    """
+    vars(pkgutil).setdefault('find_loader', find_spec)
+
+
 class _MissingDRN:
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         raise ImportError('the DRN localizer is not part of this MMAction2 installation')
@@ -70,5 +79,7 @@ def mend_mmaction_models() -> None:
             sys.modules.setdefault(name, placeholder)
     if dependency.WITH_MULTIMODAL and not find_spec('timm'):
         dependency.WITH_MULTIMODAL = False
+    # Its metrics have invalid escapes, of which Python warns whenever it compiles them.
+    warnings.filterwarnings('ignore', category=SyntaxWarning, module='.*multimodal_metric')
     # MMCV warns on every start that its lite build lacks an operator which nothing here uses.
     warnings.filterwarnings('ignore', message='Fail to import ``MultiScaleDeformableAttention')

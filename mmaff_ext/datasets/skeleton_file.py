@@ -5,7 +5,6 @@ count, and a line of 12 fields for each joint (the first three are x, y, z).
 """
 
 import codecs
-import warnings
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -73,10 +72,8 @@ class _Lines:
         wanted = (columns[:-1] < columns[:, None]).take(lengths, axis=0)
         text = sliding_window_view(self.bytes, width)[starts][wanted].tobytes()
         try:
-            with warnings.catch_warnings():  # before numpy 2.3, bad text only warns
-                warnings.simplefilter('error', DeprecationWarning)
-                xyz = np.fromstring(text, sep=' ')
-        except (ValueError, DeprecationWarning):
+            xyz = np.fromstring(text, sep=' ')
+        except ValueError:
             return None
         return xyz if len(xyz) == 3 * len(lines) else None
 

@@ -3,10 +3,12 @@
 import math
 import os
 import signal
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
+from multiprocessing import get_context
 from typing import NamedTuple
 
 import numpy as np
@@ -80,14 +82,23 @@ def _read(layout: Layout, bodies: int | None, entry: Entry) -> Clip:
         return Clip(entry.name, entry.label, str(error))
 
 
+def _pool(chunks: int) -> Executor:
+    """Forked processes share the imports. Others would each import torch, and the user's script.
+
+    Where forking is unsafe or impossible, as on macOS and Windows, threads read instead.
+    """
+    if sys.platform != 'linux':
+        return ThreadPoolExecutor()
+    workers = max(min(len(os.sched_getaffinity(0)), chunks), 1)
+    leave_ctrl_c_to_us = (signal.SIGINT, signal.SIG_IGN)
+    return ProcessPoolExecutor(workers, get_context('fork'), signal.signal, leave_ctrl_c_to_us)
+
+
 def read_entries(
     entries: Sequence[Entry], layout: Layout, bodies: int | None = None
 ) -> Iterator[Clip]:
-    """The clips in order, read by a process for each core."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, 'sched_getaffinity') else os.cpu_count()
-    workers = min(cores or 1, max(math.ceil(len(entries) / _CHUNK), 1))
-    leave_ctrl_c_to_us = (signal.SIGINT, signal.SIG_IGN)
-    pool = ProcessPoolExecutor(workers, initializer=signal.signal, initargs=leave_ctrl_c_to_us)
+    """The clips in order, read on all cores."""
+    pool = _pool(math.ceil(len(entries) / _CHUNK))
     try:
         yield from pool.map(partial(_read, layout, bodies), entries, chunksize=_CHUNK)
     except BrokenExecutor as error:
