@@ -16,10 +16,11 @@ from mmengine.runner import Runner
 from torch import nn
 
 from mmaff_ext import config_path
-from mmaff_ext.apis.stream_job import place_stream, run_stream
-from mmaff_ext.apis.work_dir import claiming, run_settings
+from mmaff_ext.apis.stream_job import StreamJob
+from mmaff_ext.apis.work_dir import claiming, input_digests, run_settings
 from mmaff_ext.cli.exits import clean_exit
 from mmaff_ext.datasets import set_input
+from mmaff_ext.engine.overrides import merge_options
 from mmaff_ext.evaluation import fuse_dumps
 from mmaff_ext.models.backbone import PAPER_WIDTHS
 from mmaff_ext.models.taff import Context, adaptive_dilation, adaptive_kernel_size
@@ -78,7 +79,7 @@ def _config(network: str, stream: str, seed: int, args: argparse.Namespace) -> C
     cfg.param_scheduler[1].milestones = [20, 26]
     cfg.val_cfg = cfg.val_evaluator = cfg.val_dataloader = None
     cfg.default_hooks.checkpoint.update(interval=5, max_keep_ckpts=1)
-    cfg.merge_from_dict(args.cfg_options)
+    merge_options(cfg, args.cfg_options)
     return cfg
 
 
@@ -86,10 +87,12 @@ def _scores(network: str, stream: str, seed: int, args: argparse.Namespace) -> P
     """The test scores of one training, which is run unless it has been."""
     cfg = _config(network, stream, seed, args)
     folder = args.work_dir / f'{network}_{stream}_seed{seed}'.replace(', ', '_').replace(' ', '_')
-    dump = place_stream(cfg, folder, stream)
-    with claiming(folder, [stream], run_settings({stream: cfg}, 1)):
-        run_stream(cfg, 1)
-    return dump
+    job = StreamJob(cfg, folder, stream)
+    digests = input_digests([cfg])
+    with claiming(folder, [stream], run_settings({stream: cfg}, 1, digests)):
+        if not job.is_finished(digests):
+            job.run(1, digests)
+    return job.dump
 
 
 def _row(title: str, accuracies: Sequence[float]) -> str:

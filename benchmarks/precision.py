@@ -15,6 +15,7 @@ from mmengine.config import Config, DictAction
 from mmengine.runner import Runner
 from torch import Tensor
 
+from mmaff_ext.engine.overrides import merge_options
 from mmaff_ext.recipes import scale_schedule
 
 PRECISIONS = ('float32', 'bfloat16')
@@ -37,7 +38,7 @@ def main() -> None:
     args = parser.parse_args()
     base = Config.fromfile(args.config)
     scale_schedule(base, args.epochs)
-    base.merge_from_dict(args.cfg_options)
+    merge_options(base, args.cfg_options)
     base.val_cfg = base.val_dataloader = base.val_evaluator = None
 
     print('| Seed | Trained in | Top-1 | Same class when tested in bf16 and float32 |')

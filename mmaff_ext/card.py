@@ -2,9 +2,9 @@
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, Self
 
 from .errors import InputError
 
@@ -31,6 +31,13 @@ def innermost_dataset(loader: Mapping[str, Any]) -> Any:
     while 'dataset' in node or 'datasets' in node:
         node = node['dataset'] if 'dataset' in node else node['datasets'][0]
     return node
+
+
+def dataset_configs(cfg: Any) -> Iterator[dict]:
+    """The config of each loader's innermost data set."""
+    for key in ('train_dataloader', 'val_dataloader', 'test_dataloader'):
+        if loader := cfg.get(key):
+            yield innermost_dataset(loader)
 
 
 def _is_list_of(value: Any, kind: type) -> bool:
@@ -80,7 +87,7 @@ class Card:
         return next((step.get('stream', 'joint') for step in steps), None)
 
     @classmethod
-    def from_config(cls, cfg: Any, pipeline: Sequence[Any] | None = None) -> 'Card':
+    def from_config(cls, cfg: Any, pipeline: Sequence[Any] | None = None) -> Self:
         """The card of a config. ``pipeline`` is by default the one that its test loader runs."""
         if pipeline is None:
             loader = innermost_dataset(cfg.get('test_dataloader') or {})
@@ -96,7 +103,7 @@ class Card:
         return json.dumps({'format_version': FORMAT_VERSION, **asdict(self)})
 
     @classmethod
-    def from_json(cls, text: str, source: object) -> 'Card':
+    def from_json(cls, text: str, source: object) -> Self:
         """Read a card from the file ``source``, which errors name."""
         try:
             if len(text) > MAX_CARD_CHARACTERS:

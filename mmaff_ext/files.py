@@ -1,9 +1,12 @@
 """Writing outputs so that they are either complete or absent, by one process at a time."""
 
+import hashlib
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -39,6 +42,20 @@ def write_text(path: StrPath, text: str) -> None:
         partial.write_text(text, encoding='utf-8')
 
 
+def file_digest(path: StrPath) -> str:
+    with Path(path).expanduser().open('rb') as file:
+        return hashlib.file_digest(file, 'sha256').hexdigest()
+
+
+def read_record(path: Path, *keys: str) -> dict[str, Any]:
+    """A JSON object with those keys, or an empty one if the file is absent or anything else."""
+    try:
+        record = json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return record if isinstance(record, dict) and record.keys() >= set(keys) else {}
+
+
 @contextmanager
 def locking(folder: StrPath) -> Iterator[None]:
     """Hold ``folder`` for one run, and clear what a killed one left half written.
@@ -53,6 +70,6 @@ def locking(folder: StrPath) -> Iterator[None]:
             f'{folder}: another run is writing there; stop it, or choose another --work-dir'
         ) from None
     with held:
-        for partial in Path(folder).glob(f'{_PARTIAL}*'):
+        for partial in Path(folder).glob(f'{_PARTIAL}[0-9]*-*'):
             partial.unlink(missing_ok=True)
         yield

@@ -18,7 +18,7 @@ settings.load_profile('seeded')
 
 def pytest_collection_modifyitems(items):
     """The longest test goes first, so that the other process runs the rest beside it."""
-    items.sort(key=lambda item: item.path.name != 'test_wheel.py')
+    items.sort(key=lambda item: item.path.name != 'test_install.py')
 
 
 @pytest.fixture(autouse=True)
@@ -42,7 +42,8 @@ def shared():
     """The folder with the authors' reference arrays and real data, which cannot be shipped."""
     folder = Path(os.environ.get('MMAFF_SHARED', ROOT.parent / 'shared'))
     if not (folder / 'reference').is_dir():
-        pytest.skip(f'no reference data in {folder}; set MMAFF_SHARED')
+        end = pytest.fail if 'MMAFF_SHARED' in os.environ else pytest.skip
+        end(f'no reference data in {folder}; set MMAFF_SHARED')
     return folder
 
 

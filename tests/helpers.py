@@ -1,5 +1,6 @@
 import os
 import pickle
+import re
 import socket
 import subprocess
 import sys
@@ -100,4 +101,8 @@ def run(*command, cwd, ok=True, **env):
     )
     assert (result.returncode == 0) == ok, result.stdout[-2000:] + result.stderr[-4000:]
     assert 'Traceback' not in result.stderr, result.stderr
+    warned = re.findall(
+        r'.*(?:Warning: |WARNING|^\[?W\d{3,4} ).*', result.stdout + result.stderr, re.M
+    )
+    assert not (ok and warned), warned
     return result

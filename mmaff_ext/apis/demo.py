@@ -20,7 +20,6 @@ _OPTIONS = {
         for part in ('train', 'val', 'test')
         for key, value in (('dataset.pipeline.1.num_frames', 16), ('num_workers', 0))
     },
-    'test_pipeline.1.num_frames': 16,
 }
 
 

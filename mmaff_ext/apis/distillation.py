@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping
 from copy import deepcopy
+from pathlib import Path
 from typing import Any
 
 from mmengine.config import Config
 
 from ..card import Card, innermost_dataset
 from ..datasets import KeepJoints, set_input
-from ..engine import build_from_card, last_checkpoint
+from ..engine import build_from_card
 from ..errors import InputError
+from .model_files import tested_checkpoint
 
 #: The name of its folder and score file in a work directory, and of its row in the results.
 STUDENT = 'distilled'
@@ -47,9 +49,6 @@ def student_config(configs: Mapping[str, Config]) -> Config:
 
 def add_teachers(student: Config, configs: Mapping[str, Config], weights: list[float]) -> None:
     """Have ``student`` learn from the last checkpoints of the trained ``configs``."""
-    checkpoints = [last_checkpoint(cfg.work_dir) for cfg in configs.values()]
-    for cfg, checkpoint in zip(configs.values(), checkpoints, strict=True):
-        if checkpoint is None:
-            raise InputError(f'{cfg.work_dir}: holds no checkpoint to distil')
-    hook = dict(type='TeacherHook', checkpoints=list(map(str, checkpoints)), weights=weights)
+    checkpoints = [str(tested_checkpoint(Path(cfg.work_dir))) for cfg in configs.values()]
+    hook = dict(type='TeacherHook', checkpoints=checkpoints, weights=weights)
     student.custom_hooks = [*student.custom_hooks, hook]

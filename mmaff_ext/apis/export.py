@@ -10,8 +10,9 @@ from torch import Tensor, nn
 from ..card import FORMAT_VERSION
 from ..datasets import Preprocess
 from ..errors import InputError
-from ..files import StrPath, replacing
+from ..files import StrPath
 from ..models import fuse_logits
+from ..outputs import Output
 from ..skeleton.steps import is_present
 from .onnx_predictor import CARDS_KEY, OnnxPredictor, padded, require
 from .predictor import Predictor
@@ -108,7 +109,7 @@ def export_onnx(model: StrPath, out: StrPath) -> float:
     joint = (len(predictor.layout), len(predictor.layout.channels))
     sizes = [(3, 1, 40), (4, predictor.num_person, 21)]  # none of them is among the check's
     examples = [np.random.default_rng(0).random((*size, *joint), np.float32) for size in sizes]
-    with replacing(out) as partial:
+    with Output(Path(out), 'export', [model]).replacing() as partial:
         proto = to_onnx(graph, examples)
         onnx.helper.set_model_props(proto, {key: json.dumps(x) for key, x in metadata.items()})
         onnx.save(proto, partial)

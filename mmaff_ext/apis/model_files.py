@@ -5,9 +5,12 @@ import math
 from pathlib import Path
 from typing import Any
 
-from ..engine import last_checkpoint
+from ..engine.checkpoint import POINTER, last_checkpoint, lost_checkpoint
 from ..errors import InputError
-from ..files import StrPath
+from ..files import StrPath, read_record
+
+#: In a stream's folder: its data, and the checkpoint that its scores are from, once there are any.
+TESTED = 'tested.json'
 
 
 def is_export(model: StrPath) -> bool:
@@ -33,11 +36,31 @@ def read_results(work_dir: Path) -> dict[str, Any]:
     return results
 
 
-def _stream_checkpoint(folder: Path) -> Path:
-    checkpoint = last_checkpoint(folder)
+def read_tested(folder: Path) -> dict[str, Any]:
+    return read_record(folder / TESTED, 'checkpoint')
+
+
+def final_checkpoint(folder: Path) -> Path:
+    """The last checkpoint that the run in ``folder`` wrote. An earlier one never stands in."""
+    checkpoint, lost = last_checkpoint(folder), lost_checkpoint(folder)
     if checkpoint is None:
         raise InputError(f'{folder}: holds no checkpoint')
+    tested = read_tested(folder).get('checkpoint')
+    if tested and not (folder / POINTER).exists() and tested != checkpoint.name:
+        lost = folder / tested
+    if lost:
+        raise InputError(
+            f'{lost}: the last checkpoint is missing; repeat the training command to make it '
+            f'again, or name an earlier one, such as {checkpoint}'
+        )
     return checkpoint
+
+
+def tested_checkpoint(folder: Path) -> Path:
+    """The checkpoint of a stream that ``mmaff run`` has finished."""
+    if read_tested(folder).get('checkpoint', '') is None:
+        raise InputError(f'{folder}: its run has not finished; run `mmaff run` again')
+    return final_checkpoint(folder)
 
 
 def find_checkpoints(model: StrPath) -> dict[Path, float]:
@@ -53,5 +76,5 @@ def find_checkpoints(model: StrPath) -> dict[Path, float]:
         return {path: 1.0}
     if (path / 'results.json').is_file() or (path / 'settings.json').is_file():
         weights = read_results(path)['weights']
-        return {_stream_checkpoint(path / name): weight for name, weight in weights.items()}
-    return {path / 'model.pth' if (path / 'model.pth').is_file() else _stream_checkpoint(path): 1.0}
+        return {tested_checkpoint(path / name): weight for name, weight in weights.items()}
+    return {path / 'model.pth' if (path / 'model.pth').is_file() else final_checkpoint(path): 1.0}

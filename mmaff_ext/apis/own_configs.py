@@ -1,10 +1,12 @@
 """The configs that ``mmaff prepare folder`` writes beside a user's annotation file."""
 
+import re
 from pathlib import Path
 from pprint import pformat
 
 from ..compat.config_text import escape_templates
 from ..errors import InputError
+from ..outputs import Output
 from ..skeleton import Layout
 from .conversion import Prepared
 from .experiments import FUSED_STREAMS, find_experiment
@@ -30,6 +32,7 @@ train_dataloader = dict(dataset=dict(ann_file=ann_file, split='train'))
 val_dataloader = dict(dataset=dict(ann_file=ann_file, split={val}))
 test_dataloader = dict(dataset=dict(ann_file=ann_file, split='test'))
 """
+_HEADING = re.compile(rb'\A# `mmaff prepare` writes this file anew')
 _OTHER_STREAM = """\
 _base_ = 'joint.py'
 
@@ -37,7 +40,11 @@ __import__('mmaff_ext').datasets.set_input(_base_, stream={!r})
 """
 
 
-def _prepared_config(summary: Prepared, layout: Layout, mirror: bool) -> str:
+def prepared_file(folder: Path) -> Output:
+    return Output(folder / _PREPARED, 'prepare folder', mark=_HEADING)
+
+
+def prepared_config(summary: Prepared, layout: Layout, mirror: bool) -> str:
     settings = dict(
         layout=layout.spec,
         bodies=max(summary.bodies),
@@ -57,14 +64,15 @@ def check_folder(folder: Path) -> None:
     """Refuse a folder whose stream configs were not made here, since they would be kept."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f'{folder}: is a file, but a folder is to be written there')
-    for name in (ANN_FILE, *(f'{stream}.py' for stream in FUSED_STREAMS)):
-        if (path := folder / name).exists() and not (folder / _PREPARED).exists():
+    prepared_file(folder).check()
+    for stream in FUSED_STREAMS:
+        if (path := folder / f'{stream}.py').exists() and not (folder / _PREPARED).exists():
             raise InputError(f'{path}: was not made by `mmaff prepare`; choose another --out')
 
 
-def own_configs(folder: Path, summary: Prepared, layout: Layout, mirror: bool) -> dict[Path, str]:
-    """The text of each config that is to be written. A user may have edited the streams'."""
-    texts = {folder / _PREPARED: _prepared_config(summary, layout, mirror)}
+def missing_configs(folder: Path) -> dict[Path, str]:
+    """The text of each stream's config that is not there yet. A user may have edited the others."""
+    texts = {}
     for stream, shipped in find_experiment('ntu60_xsub').configs.items():
         text = _OTHER_STREAM.format(stream)
         if stream == 'joint':

@@ -1,7 +1,7 @@
 """From a data set's own files to an MMAction2 annotation file.
 
-Each function lists all bad files in one ``InputError``, unless ``skip_bad`` is set, and replaces an
-existing output only by a complete one. By default it writes where the shipped configs read.
+Each function lists all bad files in one ``InputError``, unless ``skip_bad`` is set, and replaces
+only what it made from the same source. By default it writes where the shipped configs read.
 """
 
 import os
@@ -19,10 +19,11 @@ from ..datasets.sources.ntu_files import ntu_source
 from ..datasets.sources.small_sets import SMALL_SETS, small_set_source
 from ..errors import InputError, check_choice
 from ..files import StrPath, replacing
+from ..outputs import Output
 from ..skeleton import LayoutSpec
 from .conversion import Prepared, convert
 from .experiments import EXPERIMENTS
-from .own_configs import ANN_FILE, check_folder, own_configs
+from .own_configs import ANN_FILE, check_folder, missing_configs, prepared_config, prepared_file
 
 
 def _default(name: str) -> Path:
@@ -30,13 +31,13 @@ def _default(name: str) -> Path:
 
 
 def _write(
-    source: Source, name: object, out: StrPath | None, skip_bad: bool, benchmark: str, default: Path
+    source: Source, output: Output, skip_bad: bool, benchmark: str, default: Path
 ) -> Prepared:
-    """Convert to ``out``, for a shipped ``benchmark`` whose configs read ``default``."""
-    out = Path(out or default)
+    """Convert for a shipped ``benchmark``, whose configs read ``default``."""
+    out = output.path
     check_annotation_name(out)
-    with replacing(out) as partial:
-        summary = convert(source, partial, name, skip_bad)
+    with output.replacing() as partial:
+        summary = convert(source, partial, ', '.join(map(str, output.sources)), skip_bad)
     summary.out = out
     summary.run = [benchmark] if out == default else [benchmark, '--ann-file', str(out)]
     return summary
@@ -59,8 +60,9 @@ def prepare_ntu(
     """
     check_choice('dataset', dataset, ntu.NUM_CLASSES)
     sources = [source] if isinstance(source, str | os.PathLike) else source
-    clips, name = ntu_source(dataset, sources, missing), ', '.join(map(str, sources))
-    summary = _write(clips, name, out, skip_bad, f'{dataset}_xsub', _default(f'{dataset}_3d'))
+    clips, default = ntu_source(dataset, sources, missing), _default(f'{dataset}_3d')
+    output = Output(Path(out or default), f'prepare {dataset}', sources)
+    summary = _write(clips, output, skip_bad, f'{dataset}_xsub', default)
     summary.notes += ntu.compare_with_published(dataset, summary.splits)
     return summary
 
@@ -80,7 +82,8 @@ def prepare_ctrgcn(
     dataset, protocol, clips = ctrgcn_source(Path(source), protocol)
     benchmark = f'{dataset}_{protocol}'
     out = out or _default(benchmark)  # the data set's default file would lose its other protocol
-    summary = _write(clips, source, out, skip_bad, benchmark, _default(f'{dataset}_3d'))
+    output = Output(Path(out), 'prepare ctrgcn-npz', [source])
+    summary = _write(clips, output, skip_bad, benchmark, _default(f'{dataset}_3d'))
     summary.notes += ntu.compare_with_published(dataset, summary.splits)
     return summary
 
@@ -91,7 +94,10 @@ def prepare_small_set(
     """Convert ``'utd_mhad'`` or ``'nw_ucla'`` from a folder or zip archive."""
     check_choice('dataset', dataset, SMALL_SETS)
     clips = small_set_source(SMALL_SETS[dataset], source)
-    return _write(clips, source, out, skip_bad, dataset, _default(dataset))
+    output = Output(
+        Path(out or _default(dataset)), f'prepare {dataset.replace("_", "-")}', [source]
+    )
+    return _write(clips, output, skip_bad, dataset, _default(dataset))
 
 
 def prepare_folder(
@@ -128,11 +134,13 @@ def prepare_folder(
     clips = folder_source(source, layout, table, bodies, test_share, seed)
     if mirror and not clips.layout.mirror:
         raise InputError(f'layout {clips.layout.name!r} has no mirror pairs, which --mirror needs')
-    with ExitStack() as outputs:
-        partial = outputs.enter_context(replacing(folder / ANN_FILE))
-        summary = convert(clips, partial, source, skip_bad)
-        for path, text in reversed(own_configs(folder, summary, clips.layout, mirror).items()):
+    with ExitStack() as outputs:  # the last is replaced first, so its refusal keeps them all
+        for path, text in missing_configs(folder).items():
             outputs.enter_context(replacing(path)).write_text(text, encoding='utf-8')
+        config = outputs.enter_context(prepared_file(folder).replacing())
+        annotations = Output(folder / ANN_FILE, 'prepare folder', [source])
+        summary = convert(clips, outputs.enter_context(annotations.replacing()), source, skip_bad)
+        config.write_text(prepared_config(summary, clips.layout, mirror), encoding='utf-8')
     summary.out = folder
     summary.run = [f'./{folder}' if str(folder) in EXPERIMENTS else str(folder)]
     return summary

@@ -4,6 +4,7 @@ The page is made from data files alone. It needs no config or annotation file, w
 """
 
 import json
+import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ from ..errors import InputError
 from ..evaluation import fuse_dumps, fuse_scores
 from ..files import StrPath, write_text
 from ..models import MMAFF, inspect_blocks
+from ..outputs import Output
 from ..skeleton import get_layout
 from ..visualization.learned import Learned, summarize_blocks
 from .distillation import STUDENT
@@ -30,6 +32,7 @@ from .predictor import card_class_names, card_layout
 
 _LEARNED = 'learned.json'
 _SAMPLE_CLIPS = 32
+_TITLE = re.compile(b': MMAFF report</title>')
 
 
 @DefaultScope.overwrite_default_scope('mmaction')
@@ -69,14 +72,18 @@ def _read_learned(record: Path) -> Learned:
         raise InputError(f'{record}: is damaged; remove it, and `mmaff run` again') from error
 
 
-def score_run(folder: Path, weights: dict[str, float]) -> dict[str, Any]:
+def score_run(folder: Path, weights: dict[str, float], distilled: bool) -> dict[str, Any]:
     """The accuracies of a run's streams, of their fusion, and of its distilled network, if any."""
     results = fuse_dumps([folder / f'{stream}.pkl' for stream in weights], list(weights.values()))
-    if (dump := folder / f'{STUDENT}.pkl').exists():
-        alone = fuse_dumps([dump])
+    if distilled:
+        alone = fuse_dumps([folder / f'{STUDENT}.pkl'])
         for metric in ('top1', 'top5', 'mean1'):
             results[metric][STUDENT] = alone[metric][STUDENT]
     return results
+
+
+def report_file(folder: Path) -> Output:
+    return Output(folder / 'report.html', 'report', mark=_TITLE, option='--work-dir')
 
 
 def write_report(work_dir: StrPath, results: dict[str, Any] | None = None) -> Path:
@@ -89,9 +96,10 @@ def write_report(work_dir: StrPath, results: dict[str, Any] | None = None) -> Pa
     from ..visualization.report import render_report
 
     folder = Path(work_dir)
-    weights = read_results(folder)['weights']
+    stored = read_results(folder)
+    weights = stored['weights']
     dumps = [folder / f'{stream}.pkl' for stream in weights]
-    results = results or score_run(folder, weights)
+    results = results or score_run(folder, weights, STUDENT in stored.get('top1', ()))
     fused = fuse_scores(dumps, list(weights.values()))
     assert fused.labels is not None
     records = {stream: folder / stream / _LEARNED for stream in weights}
@@ -104,5 +112,5 @@ def write_report(work_dir: StrPath, results: dict[str, Any] | None = None) -> Pa
         curves={stream: read_curves(folder / stream) for stream in weights},
         learned={stream: _read_learned(file) for stream, file in records.items() if file.exists()},
     )
-    write_text(folder / 'report.html', page.encode(errors='replace').decode())  # any folder name
+    report_file(folder).write_text(page.encode(errors='replace').decode())  # any folder name
     return folder / 'report.html'

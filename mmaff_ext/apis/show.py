@@ -6,7 +6,8 @@ import numpy as np
 
 from ..datasets import as_clip, read_clip
 from ..errors import InputError
-from ..files import StrPath, replacing
+from ..files import StrPath
+from ..outputs import Output
 from ..skeleton import LayoutSpec, get_layout
 from ..skeleton.steps import is_present, mark_missing
 from .predictor import Prediction, Predictor
@@ -68,7 +69,7 @@ def show_clip(
         skeleton, clip = model.layout, read_clip(file, model.layout, model.num_person)
         prediction, importance = model.predict(clip), joint_importance(model, clip)
         classes = [(name, score) for _, name, score in model.top(prediction, 3)]
-    with replacing(out) as partial:
+    with Output(Path(out), 'show', [file]).replacing() as partial:
         write_gif(
             partial,
             clip,

@@ -9,10 +9,11 @@ from mmengine.dataset import Compose
 from torch import Tensor
 
 from ..engine import load_model
+from ..engine.devices import check_usable, choose_device
 from ..errors import InputError
 from ..files import StrPath
 from ..models import Classifier, fuse_logits
-from ..ops import keep_freed_memory
+from ..ops import full_float32, keep_freed_memory
 from .model_files import find_checkpoints
 from .predictor import Predictor
 
@@ -30,11 +31,10 @@ class TorchPredictor(Predictor):
         precision: Takes the place of the one that the backbones were trained with.
     """
 
+    @full_float32()
     def __init__(self, model: StrPath, device: str = 'cpu', precision: str | None = None) -> None:
-        try:
-            self.device = torch.empty(0, device=device).device
-        except (RuntimeError, AssertionError) as error:
-            raise InputError(f'device {device!r} cannot be used: {error}') from error
+        self.device = choose_device(device)
+        check_usable(self.device)
         if self.device.type == 'cpu':
             keep_freed_memory()
         found = {path: weight for path, weight in find_checkpoints(model).items() if weight}
@@ -54,6 +54,7 @@ class TorchPredictor(Predictor):
             self.networks.append(Classifier(recognizer.to(self.device), frames))
 
     @torch.inference_mode()
+    @full_float32()
     def _run(self, clips: Sequence[np.ndarray]) -> np.ndarray:
         logits = []
         for pipeline, network in zip(self.pipelines, self.networks, strict=True):

@@ -1,24 +1,26 @@
-"""MMAction2's ``confusion_matrix.py``, given scores that are read or computed safely.
+"""MMAction2's confusion matrix, of scores that are read or computed safely.
 
-Left alone it tests with a plain ``Runner``, which accepts weights that do not fit and ignores
+Its script tests with a plain ``Runner``, which accepts weights that do not fit and ignores
 ``ann_file``; it runs code from a dump; and it counts NaN scores as class 0.
 """
 
+import pickle
 from argparse import Namespace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-from unittest.mock import patch
 
-import torch
 from matplotlib import colormaps, rc_context
 from matplotlib.backend_bases import FigureCanvasBase
+from mmaction.evaluation import ConfusionMatrix
 from mmaction.registry import RUNNERS
 from mmengine.config import Config
 
+from ..engine.overrides import merge_options
 from ..errors import InputError, check_choice
 from ..evaluation import accuracies
 from ..evaluation.dumps import Dump, read_dump
+from ..outputs import Output
 
 
 def _test(cfg: Config, checkpoint: str) -> Dump:
@@ -45,8 +47,6 @@ def _check_outputs(args: Namespace) -> None:
         raise InputError('nothing would be shown: give --out, --show-path or --show')
     if args.out and Path(args.out).suffix not in ('.pkl', '.pickle'):
         raise InputError(f"{args.out}: the matrix's name must end in .pkl")
-    if args.out and Path(args.out).exists() and Path(args.out).samefile(args.ckpt_or_result):
-        raise InputError(f'{args.out}: holds the scores, which would be lost; choose another --out')
     if args.show_path:
         endings = [f'.{kind}' for kind in FigureCanvasBase.get_supported_filetypes()]
         check_choice('the ending of --show-path', Path(args.show_path).suffix.lower(), endings)
@@ -54,10 +54,10 @@ def _check_outputs(args: Namespace) -> None:
         raise InputError(f"--cmap is {args.cmap!r}, which is not one of Matplotlib's colour maps")
 
 
-def run_confusion_matrix(main: Any, args: Namespace) -> None:
+def run_confusion_matrix(args: Namespace) -> None:
     _check_outputs(args)
     cfg = Config.fromfile(args.config)
-    cfg.merge_from_dict(args.cfg_options or {})
+    merge_options(cfg, args.cfg_options)
     source = args.ckpt_or_result
     dump = _test(cfg, source) if source.endswith('.pth') else read_dump(Path(source))
     if dump.labels is None:
@@ -70,22 +70,26 @@ def run_confusion_matrix(main: Any, args: Namespace) -> None:
     if len(args.target_classes) == 1 or not set(args.target_classes) <= set(range(classes)):
         raise InputError(f'--target-classes takes two or more labels from 0 to {classes - 1}')
     names = _class_names(cfg, args.label_file, classes)
-    samples = [
-        dict(pred_score=torch.tensor(scores), gt_label=torch.tensor([label]))
-        for scores, label in zip(dump.scores, dump.labels, strict=True)
-    ]
-    args.ckpt_or_result, args.label_file = 'samples', 'names'
-    given = dict(
-        parse_args=lambda: args,
-        load=lambda _: samples,
-        list_from_file=lambda _: names,
-        DATASETS=None,  # or it loads the annotation file, to look for names
-    )
+    labels = args.target_classes or list(range(classes))
+    matrix = ConfusionMatrix.calculate(dump.scores, dump.labels)[labels][:, labels]
+    if args.out:
+        with Output(Path(args.out), 'confusion_matrix', [source]).replacing() as partial:
+            partial.write_bytes(pickle.dumps(matrix))
+    if not (args.show or args.show_path):
+        return
     style: Any = {
         'text.parse_math': False,  # or a name with dollar signs is taken for a formula
         'font.size': min(10, 500 / classes),
         'savefig.bbox': 'tight',
         'savefig.dpi': 200,
     }
-    with patch.dict(main.__globals__, given), rc_context(style):
-        main()
+    with rc_context(style):
+        shown = [names[label] for label in labels]
+        figure = ConfusionMatrix.plot(matrix, args.include_values, args.cmap, shown, show=args.show)
+        if args.show_path:
+            picture = Output(
+                Path(args.show_path), 'confusion_matrix', [source], None, '--show-path'
+            )
+            with picture.replacing() as partial:
+                figure.savefig(partial)
+            print(f'wrote {args.show_path}')

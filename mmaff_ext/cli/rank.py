@@ -1,5 +1,6 @@
 """One of the processes of ``mmaff run --nproc N``."""
 
+import json
 import sys
 
 from ..apis.stream_job import train_and_test
@@ -7,4 +8,4 @@ from .exits import clean_exit
 
 if __name__ == '__main__':
     with clean_exit():
-        train_and_test(sys.argv[1], launcher='pytorch')
+        train_and_test(sys.argv[1], json.loads(sys.argv[2]), launcher='pytorch')

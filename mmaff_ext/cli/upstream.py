@@ -21,21 +21,41 @@ def _check_config_name(args: Namespace) -> None:
         raise InputError(f'{args.config}: is not a config file, which comes first')
 
 
-def _train_or_test(main: Any, args: Namespace) -> None:
-    """They only assert that the file names are right."""
-    _check_config_name(args)
-    if (dump := getattr(args, 'dump', None)) and Path(dump).suffix not in ('.pkl', '.pickle'):
+def _check_dump(dump: Path) -> None:
+    from ..evaluation.dumps import read_samples
+
+    if dump.suffix not in ('.pkl', '.pickle'):
         raise InputError(f"{dump}: a dump's name must end in .pkl")
+    try:
+        if dump.exists():
+            read_samples(dump)
+    except InputError as error:
+        raise InputError(f'{dump}: would be lost, and is no dump; choose another --dump') from error
+
+
+def _train_or_test(main: Any, args: Namespace) -> None:
+    """They only assert that the file names are right, and take any key in ``--cfg-options``."""
+    from mmengine.config import Config
+
+    from ..engine.overrides import merge_options
+
+    _check_config_name(args)
+    if getattr(args, 'dump', None):
+        _check_dump(Path(args.dump))
     if getattr(args, 'show', False) or getattr(args, 'show_dir', None):
         raise InputError('--show and --show-dir draw videos; for skeletons, use `mmaff show`')
+    if args.cfg_options:
+        reserved = {'load_from': 'name the checkpoint after the config'}
+        cfg = Config.fromfile(args.config)
+        merge_options(cfg, args.cfg_options, reserved if 'checkpoint' in args else None)
     main()
 
 
-def _confusion_matrix(main: Any, args: Namespace) -> None:
+def _confusion_matrix(_: Any, args: Namespace) -> None:
     from .confusion import run_confusion_matrix
 
     _check_config_name(args)
-    run_confusion_matrix(main, args)
+    run_confusion_matrix(args)
 
 
 def _publish_model(main: Any, args: Namespace) -> None:

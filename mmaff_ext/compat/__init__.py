@@ -4,8 +4,9 @@ Each one names the fault that it mends. Importing this package applies those tha
 before upstream is imported or a config is read.
 """
 
-from . import imports
+from . import imports, noise
 
+noise.silence_libraries()
 imports.restore_find_loader()
 imports.survive_broken_opencv()
 imports.mend_mmaction_models()

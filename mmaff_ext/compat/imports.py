@@ -2,7 +2,6 @@
 
 import pkgutil
 import sys
-import warnings
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -79,7 +78,3 @@ def mend_mmaction_models() -> None:
             sys.modules.setdefault(name, placeholder)
     if dependency.WITH_MULTIMODAL and not find_spec('timm'):
         dependency.WITH_MULTIMODAL = False
-    # Its metrics have invalid escapes, of which Python warns whenever it compiles them.
-    warnings.filterwarnings('ignore', category=SyntaxWarning, module='.*multimodal_metric')
-    # MMCV warns on every start that its lite build lacks an operator which nothing here uses.
-    warnings.filterwarnings('ignore', message='Fail to import ``MultiScaleDeformableAttention')

@@ -2,32 +2,34 @@
 
 import logging
 import sys
-import warnings
 from itertools import count
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 from mmengine.config import Config
 from mmengine.device import get_device
 from mmengine.logging import MMLogger
 from mmengine.model import is_model_wrapper
+from mmengine.optim import OptimWrapper
 from mmengine.runner import BaseLoop, Runner
 from torch import nn
 from torch.utils.data import DataLoader
 
 from ..files import replacing
+from .devices import process_group_options
+from .noise import is_worth_logging
 
 _RUNNERS_MADE = count()
-# Every distributed process warns of what MMEngine itself has chosen.
-warnings.filterwarnings('ignore', message='Setting (OMP|MKL)_NUM_THREADS', module='mmengine')
-warnings.filterwarnings('ignore', message='`broadcast_buffers` is deprecated', module='mmengine')
 
 
 def _raise_os_error(record: logging.LogRecord) -> None:
     if isinstance(error := sys.exc_info()[1], OSError):
         raise error
     logging.Handler().handleError(record)
+
+
+def accumulated_batches(optim_wrapper: OptimWrapper) -> int:
+    return getattr(optim_wrapper, '_accumulative_counts', 1)
 
 
 class MendedRunner(Runner):
@@ -45,13 +47,17 @@ class MendedRunner(Runner):
         return self.model.module if is_model_wrapper(self.model) else self.model
 
     def setup_env(self, env_cfg: dict) -> None:
-        """Every launcher selects a CUDA device, even for gloo, and configs ask for NCCL."""
-        if get_device() != 'cpu':
-            super().setup_env(env_cfg)
-            return
-        env_cfg['dist_cfg'] = {**env_cfg.get('dist_cfg', {}), 'backend': 'gloo'}
-        with patch('torch.cuda.set_device'):
-            super().setup_env(env_cfg)
+        """Configs ask for NCCL on every device."""
+        if self.distributed:
+            env_cfg['dist_cfg'] = process_group_options(env_cfg.get('dist_cfg', {}), self.launcher)
+        super().setup_env(env_cfg)
+
+    def scale_lr(self, optim_wrapper: OptimWrapper, auto_scale_lr: dict | None = None) -> None:
+        """The batches whose gradients are accumulated into one update are left out of the total."""
+        if auto_scale_lr and 'base_batch_size' in auto_scale_lr:
+            base = auto_scale_lr['base_batch_size'] / accumulated_batches(optim_wrapper)
+            auto_scale_lr = {**auto_scale_lr, 'base_batch_size': base}
+        super().scale_lr(optim_wrapper, auto_scale_lr)
 
     def wrap_model(self, model_wrapper_cfg: dict | None, model: nn.Module) -> nn.Module:
         """The distributed wrapper is given ``device_ids``, which a CPU model refuses."""
@@ -67,6 +73,7 @@ class MendedRunner(Runner):
     def build_logger(self, *args: Any, **kwargs: Any) -> MMLogger:
         """On a full disk each log line prints a traceback, and the run goes on."""
         logger = super().build_logger(*args, **kwargs)
+        logger.addFilter(is_worth_logging)
         for handler in logger.handlers:
             if isinstance(handler, logging.FileHandler):
                 handler.handleError = _raise_os_error  # type: ignore[method-assign]

@@ -34,21 +34,30 @@ def require_annotation_file(path: str) -> None:
 class Annotations(dict):
     """A file's contents, shared by all who read it while one of them keeps it."""
 
+    #: The :func:`file_version` that they were read from.
+    version: tuple[int, ...]
+
+
+def file_version(file: StrPath) -> tuple[int, ...]:
+    """It changes whenever the file is written or replaced."""
+    stat = os.stat(file)
+    return stat.st_dev, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+
 
 _loaded: WeakValueDictionary[tuple[int, ...], Annotations] = WeakValueDictionary()
 
 
 def read_annotations(path: str) -> Annotations:
     require_annotation_file(path)
-    with open(path, 'rb') as file:
-        stat = os.fstat(file.fileno())
-        version = (stat.st_dev, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
-        if (contents := _loaded.get(version)) is None:
+    version = file_version(path)  # before the reading, so that a change during it shows later
+    if (contents := _loaded.get(version)) is None:
+        with open(path, 'rb') as file:
             try:
                 data = pickle.load(file)
             except Exception as error:  # a damaged pickle can fail in any way
                 raise InputError(f'{path}: is cut or not a pickle ({error!r})') from error
-            contents = _loaded[version] = Annotations(data if isinstance(data, Mapping) else {})
+        contents = _loaded[version] = Annotations(data if isinstance(data, Mapping) else {})
+        contents.version = version
     return contents
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import NamedTuple, Self
 from zipfile import ZipFile
 
 import numpy as np
@@ -57,7 +57,7 @@ class ClipFile(NamedTuple):
         return str(self.source / self.name)
 
     @classmethod
-    def at(cls, path: StrPath) -> 'ClipFile':
+    def at(cls, path: StrPath) -> Self:
         return cls(Path(path).parent, Path(path).name)
 
     @property

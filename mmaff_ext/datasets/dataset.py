@@ -1,6 +1,7 @@
 """MMAction2's ``PoseDataset``, checked as it loads."""
 
 import logging
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,6 @@ from mmengine.dist import is_main_process
 
 from ..errors import InputError
 from .annotation_file import Annotations, read_annotations
-from .annotation_file import require_annotation_file as require_annotation_file
 
 
 def _split(data: Annotations, path: str, split: str) -> tuple[list[dict], int]:
@@ -18,6 +18,12 @@ def _split(data: Annotations, path: str, split: str) -> tuple[list[dict], int]:
     try:
         if split not in data['split']:
             raise InputError(f'{path}: has no split {split!r}, only {", ".join(data["split"])}')
+        counts = Counter(str(clip['frame_dir']) for clip in data['annotations'])
+        if repeated := [name for name, count in counts.items() if count > 1]:
+            raise InputError(
+                f'{path}: {counts[repeated[0]]} clips have the frame_dir {repeated[0]!r}, and '
+                f'{len(repeated)} name(s) repeat in all; splits go by name, so give each its own'
+            )
         names = set(data['split'][split])
         return [clip for clip in data['annotations'] if clip['frame_dir'] in names], len(names)
     except (LookupError, TypeError) as error:
@@ -59,8 +65,14 @@ class SkeletonDataset(PoseDataset):
         """A worker that is not forked needs only this split."""
         return {**vars(self), '_contents': None}
 
+    def shared_with(self, split: str) -> list[str]:
+        """The names of its clips that another split of its file has too."""
+        others = {clip['frame_dir'] for clip in _split(self._contents, self.ann_file, split)[0]}
+        return [clip['frame_dir'] for clip in self.data_list if clip['frame_dir'] in others]
+
     def load_data_list(self) -> list[dict]:
         self._contents = read_annotations(self.ann_file)
+        self.file_version = self._contents.version
         #: What `mmaff prepare` noted in the file, or None.
         self.layout, self.class_names = map(self._contents.get, ('layout', 'class_names'))
         clips, named = _split(self._contents, self.ann_file, self.split)

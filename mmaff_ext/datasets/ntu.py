@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 NAME = re.compile(r'S(\d{3})C(\d{3})P(\d{3})R(\d{3})A(\d{3})', re.ASCII | re.IGNORECASE)
 NUM_CLASSES = {'ntu60': 60, 'ntu120': 120}
@@ -27,7 +27,7 @@ class ClipName(NamedTuple):
     action: int
 
     @classmethod
-    def parse(cls, text: str) -> 'ClipName | None':
+    def parse(cls, text: str) -> Self | None:
         match = NAME.fullmatch(text)
         return cls(*map(int, match.groups())) if match else None
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from ..errors import InputError
 from ..files import write_text
 from ..skeleton import get_layout
 from .ntu import ClipName
@@ -94,4 +95,8 @@ def write_synthetic_set(folder: Path) -> None:
     for performer in PERFORMERS:
         for action, motion in enumerate(MOTIONS, start=1):
             name = ClipName(1, 1, performer, 1, action)
-            write_text(folder / f'{name}.skeleton', format_clip(make_clip(motion, rng)))
+            path, text = folder / f'{name}.skeleton', format_clip(make_clip(motion, rng))
+            if not path.exists():
+                write_text(path, text)
+            elif path.read_bytes().split() != text.encode().split():
+                raise InputError(f'{path}: is not a synthetic clip; choose another --work-dir')

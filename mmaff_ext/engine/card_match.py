@@ -1,13 +1,15 @@
 """Whether weights that fit a model in shape were also trained for it."""
 
 import inspect
+from collections import Counter
+from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
 
 from mmaction.registry import MODELS, TRANSFORMS
 from mmengine.registry import Registry
 
-from ..card import Card
+from ..card import Card, innermost_dataset
 from ..errors import InputError
 from ..skeleton import get_layout
 from .card_build import UPSTREAM_STEPS, own_class
@@ -15,11 +17,12 @@ from .card_build import UPSTREAM_STEPS, own_class
 #: What a test may choose freely: how frames are sampled, and how the same function is computed.
 _FREE_STEPS = ('CropResizeFrames', 'UniformSampleFrames', 'PoseDecode', 'PackActionInputs')
 _FREE_OPTIONS = ('type', 'init_cfg', 'precision', 'pool', 'defer_last_taff')
+_SAME_HEADS = ('MMAFFHead', 'GCNHead')
 
 
 def _options(node: dict[str, Any], registry: Registry) -> dict[str, Any]:
     """The node's options, with the defaults of those that it leaves out."""
-    known = registry.module_dict.get(str(node.get('type')))
+    known = registry.module_dict.get(_name(node))
     parameters = inspect.signature(known).parameters.values() if known else ()
     defaults = {p.name: p.default for p in parameters if p.default is not p.empty}
     return {
@@ -29,22 +32,52 @@ def _options(node: dict[str, Any], registry: Registry) -> dict[str, Any]:
     }
 
 
+def _name(node: dict[str, Any]) -> str:
+    """Its class, with no scope or module."""
+    return str(node.get('type')).rpartition('.')[2]
+
+
+def _is_known(name: str) -> bool:
+    return name in UPSTREAM_STEPS or own_class(TRANSFORMS, name) is not None
+
+
 def _preprocessing(card: Card) -> dict[str, Any]:
-    """Steps that a user adds, say to measure robustness, and augmentations do not count."""
+    """Any step of a user's own counts, since it may be what makes the stream."""
     traits: dict[str, Any] = {}
+    seen: Counter[str] = Counter()
     for step in card.pipeline:
-        name = str(step.get('type'))
-        known = name in UPSTREAM_STEPS or own_class(TRANSFORMS, name)
-        if known and name not in _FREE_STEPS and not name.startswith('Random'):
-            traits[name] = 'used'
-            traits |= {f'{name}.{key}': x for key, x in _options(step, TRANSFORMS).items()}
+        name = _name(step)
+        if name in _FREE_STEPS or (_is_known(name) and name.startswith('Random')):
+            continue
+        options = _options(step, TRANSFORMS)
+        if not _is_known(name):
+            options['place'] = f'after {next(reversed(seen), "loading")}'
+        seen[name] += 1
+        name += f' (step {seen[name]} of its kind)' if seen[name] > 1 else ''
+        traits[name] = 'used'
+        traits |= {f'{name}.{key}': x for key, x in options.items()}
     return traits
 
 
+def without_test_only_steps(wanted: Card, trained: Card, cfg: Any) -> Card:
+    """Leave out the user's steps that ``cfg`` adds to its test alone, say to measure robustness."""
+    training = innermost_dataset(cfg.get('train_dataloader') or {}).get('pipeline')
+    if training is None:
+        return wanted
+    used = set(map(_name, [*trained.pipeline, *Card.from_config(cfg, training).pipeline]))
+    kept = [step for step in wanted.pipeline if _name(step) in used or _is_known(_name(step))]
+    return replace(wanted, pipeline=kept)
+
+
 def _network(card: Card) -> dict[str, Any]:
-    backbone = _options(card.model.get('backbone') or {}, MODELS)
-    traits = {f'backbone.{key}': value for key, value in backbone.items()}
-    if neck := card.model.get('neck'):
+    # A subclass can compute something else with the very same weights.
+    parts = {key: card.model.get(key) or {} for key in ('backbone', 'neck', 'cls_head')}
+    traits: dict[str, Any] = {f'{key}.type': _name(part) for key, part in parts.items() if part}
+    if traits.get('cls_head.type') in _SAME_HEADS:
+        traits['cls_head.type'] = _SAME_HEADS[0]
+    backbone = _options(parts['backbone'], MODELS)
+    traits |= {f'backbone.{key}': value for key, value in backbone.items()}
+    if neck := parts['neck']:
         inherited = {k: backbone[k] for k in ('tff', 'dilation') if k in backbone}
         options = _options(inherited | neck, MODELS)
         traits |= {f'neck.{key}': options.get(key) for key in ('tff', 'dilation')}
@@ -60,6 +93,8 @@ def _skeleton(layout: Any) -> Any:
 
 
 def _brief(value: Any) -> str:
+    if value is None or value == 'used':
+        return value or 'not used'
     if isinstance(value, dict) and 'joints' in value:
         return f'{value.get("name", "custom")!r} ({value["joints"]!r:.40}...)'
     return f'{value!r:.60}'

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from torch import Tensor, nn
 
@@ -11,7 +11,7 @@ from ..card import Card
 from ..compat.checkpoints import check_weights_fit, load_safely
 from ..errors import InputError
 from ..files import StrPath
-from .card_match import differences
+from .card_match import differences, without_test_only_steps
 
 #: Where in a checkpoint's ``meta`` the card's JSON is. ``publish_model`` keeps ``meta``.
 CARD_KEY = 'mmaff_card'
@@ -29,7 +29,7 @@ class Checkpoint:
     contents: Any
 
     @classmethod
-    def of(cls, path: StrPath, contents: Any) -> 'Checkpoint':
+    def of(cls, path: StrPath, contents: Any) -> Self:
         state = contents.get('state_dict', contents) if isinstance(contents, Mapping) else None
         if not isinstance(state, Mapping) or not all(
             isinstance(key, str) and isinstance(value, Tensor) for key, value in state.items()
@@ -40,9 +40,15 @@ class Checkpoint:
         weights = {key.removeprefix('module.'): value for key, value in state.items()}
         return cls(path, None if text is None else Card.from_json(text, path), weights, contents)
 
-    def load_into(self, model: nn.Module, card: Card) -> None:
-        """Load all the weights into ``model``, which ``card`` describes, or raise."""
+    def load_into(self, model: nn.Module, card: Card, cfg: Any = None) -> None:
+        """Load all the weights into ``model``, which ``card`` describes, or raise.
+
+        Args:
+            cfg: The config that ``card`` is of, which tells the steps that only its test has.
+        """
         check_weights_fit(self.path, self.weights, model.state_dict())
+        if self.card and cfg is not None:
+            card = without_test_only_steps(card, self.card, cfg)
         if self.card and (found := differences(self.card, card)):
             raise InputError(
                 f'{self.path}: the weights do not fit the config: {"; ".join(found.values())}'
@@ -62,13 +68,23 @@ def read_checkpoint(path: StrPath) -> Checkpoint:
     return Checkpoint.of(path, load_safely(path))
 
 
-def last_checkpoint(folder: StrPath) -> Path | None:
-    """The newest checkpoint of the run in ``folder``, wherever that folder has been moved."""
+def _pointed_at(folder: StrPath) -> Path | None:
     pointer = Path(folder, POINTER)
-    if pointer.is_file():
-        named = Path(folder, pointer.read_text(encoding='utf-8').strip())
-        if named.is_file():
-            return named
+    return Path(folder, pointer.read_text(encoding='utf-8').strip()) if pointer.is_file() else None
+
+
+def last_checkpoint(folder: StrPath) -> Path | None:
+    """The newest checkpoint that is left in ``folder``, wherever that folder has been moved."""
+    if (named := _pointed_at(folder)) and named.is_file():
+        return named
     # A kill can come between a checkpoint and its pointer.
     saved = [*Path(folder).glob('epoch_*.pth'), *Path(folder).glob('iter_*.pth')]
     return max(saved, key=lambda path: (len(path.name), path.name), default=None)
+
+
+def lost_checkpoint(folder: StrPath) -> Path | None:
+    """The newest checkpoint that the run in ``folder`` wrote, if it is no longer there."""
+    named = _pointed_at(folder)
+    if named is None or named.is_file() or Path(folder, named.name).is_file():
+        return None
+    return named

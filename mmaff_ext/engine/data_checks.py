@@ -1,14 +1,18 @@
 """Checking, before any work starts, that a loader's data suits the model."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from typing import Any
 
 from torch import Tensor
 from torch.utils.data import DataLoader
 
+from ..card import dataset_configs
 from ..datasets import SkeletonDataset, SkeletonStream
+from ..datasets.annotation_file import file_version
 from ..errors import InputError
+from ..files import file_digest
 from ..models import MMAFF
 from ..skeleton import get_layout
 
@@ -87,4 +91,33 @@ def check_loader(
             f'{dataset.ann_file}: split {dataset.split!r} has {len(dataset)} clips, fewer than '
             f'one batch of {loader.batch_size} in each of {world_size} process(es); '
             f'lower {key}.batch_size'
+        )
+
+
+def check_held_out(train_loader: DataLoader, cfg: Any) -> None:
+    """Raise if another split of the training file, which the config scores, has training clips."""
+    dataset = unwrapped_dataset(train_loader)
+    if not isinstance(dataset, SkeletonDataset):
+        return
+    path = os.path.realpath(dataset.ann_file)
+    scored = (d for d in dataset_configs(cfg) if os.path.realpath(d.get('ann_file', '')) == path)
+    for split in sorted({d['split'] for d in scored if d.get('split')} - {dataset.split}):
+        if shared := dataset.shared_with(split):
+            raise InputError(
+                f'{dataset.ann_file}: splits {dataset.split!r} and {split!r} share {len(shared)} '
+                f'clip(s), such as {shared[0]}, which would flatter the accuracy; put each in one '
+                f'split or, to score training clips on purpose, score {dataset.split!r} itself'
+            )
+
+
+def check_unchanged(loaders: Iterable[DataLoader], digests: Mapping[str, str]) -> None:
+    """Raise unless each file still has its digest, and is what the loaders have read."""
+    changed = [path for path, digest in digests.items() if file_digest(path) != digest]
+    for dataset in map(unwrapped_dataset, loaders):
+        if isinstance(dataset, SkeletonDataset):
+            changed += [dataset.ann_file] * (dataset.file_version != file_version(dataset.ann_file))
+    if changed:
+        raise InputError(
+            f'{changed[0]}: has changed since this run began; put the earlier file back and repeat '
+            'the command, or choose another --work-dir for the new one'
         )

@@ -28,7 +28,7 @@ def load_model(path: StrPath) -> tuple[Card, nn.Module, Compose]:
 
 def _load_for_inference(model: nn.Module, path: str, cfg: Config) -> None:
     # inference_recognizer runs test_pipeline, not the test loader's copy of it.
-    read_checkpoint(path).load_into(model, Card.from_config(cfg, cfg.get('test_pipeline')))
+    read_checkpoint(path).load_into(model, Card.from_config(cfg, cfg.get('test_pipeline')), cfg)
 
 
 load_in_init_recognizer(MMAFFRecognizer, _load_for_inference)

@@ -1,6 +1,6 @@
 """Muon (Jordan et al., 2024), at the step size of Liu et al., 2025 (arXiv:2502.16982).
 
-PyTorch's is only in recent versions, takes no convolution's weight, and needs fast bf16.
+PyTorch's takes no convolution's weight, and needs fast bf16.
 """
 
 from collections import defaultdict

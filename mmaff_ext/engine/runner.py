@@ -1,34 +1,40 @@
 """The Runner that the shipped configs name as their ``runner_type``."""
 
 import os
+import re
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from copy import deepcopy
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import median_high
-from typing import Any
+from typing import Any, Self
 
+import torch
 from mmaction.registry import RUNNERS
 from mmengine.config import Config
-from mmengine.device import get_device
 from mmengine.dist import broadcast_object_list
+from mmengine.optim import AmpOptimWrapper
 from mmengine.runner import BaseLoop
 from torch import nn
 
-from ..card import Card, innermost_dataset
+from ..card import Card, dataset_configs
 from ..compat.checkpoints import load_safely
+from ..compat.devices import local_rank, mmengine_on
 from ..compat.runner import MendedRunner
 from ..errors import InputError
-from ..files import locking, write_text
-from ..ops import keep_freed_memory
+from ..files import locking
+from ..models import MMAFF
+from ..ops import full_float32, keep_freed_memory
+from ..outputs import Output
 from .card_match import check_one_stream
 from .checkpoint import CARD_KEY, Checkpoint, read_checkpoint
 from .checkpoint_hook import SafeCheckpointHook
-from .data_checks import check_loader
-from .failures import LAUNCHER_PID, end_with_parent, explaining_failures, start_worker
+from .data_checks import check_held_out, check_loader
+from .devices import check_usable, choose_device, describe_device
+from .failures import end_with_launcher, explaining_failures, start_worker
 from .fine_tuning import fine_tune_from
 from .loss_hook import LateLossHook
 from .seeding import SeedHook, seeded
@@ -44,6 +50,8 @@ from .start import (
 from .train_loop import resuming
 
 _TENSORBOARD = {'type': 'TensorboardVisBackend'}
+#: ``pretty_text`` sorts the keys, and has no ``_base_``.
+_SAVED_CONFIG = re.compile(rb'(?ms)\A(?!.*^_base_ ).*^resume = .*^runner_type = .*^work_dir = ')
 #: MMEngine's default hooks, by their keys in ``default_hooks``, and ours that take their places.
 _OWN_HOOKS = {
     'runtime_info': ('RuntimeInfoHook', LateLossHook),
@@ -51,11 +59,9 @@ _OWN_HOOKS = {
 }
 
 
-def dataset_configs(cfg: Config) -> Iterator[dict]:
-    """The config of each loader's innermost data set."""
-    for key in ('train_dataloader', 'val_dataloader', 'test_dataloader'):
-        if loader := cfg.get(key):
-            yield innermost_dataset(loader)
+def saved_config(path: Path) -> Output:
+    """The copy of its config that a run keeps in its work directory."""
+    return Output(path, 'train', mark=_SAVED_CONFIG, option='--work-dir')
 
 
 def apply_ann_file(cfg: Config) -> None:
@@ -72,10 +78,23 @@ def apply_ann_file(cfg: Config) -> None:
     cfg.default_ann_file = cfg.ann_file
 
 
-def _check_options(cfg: Config) -> None:
+def _open_device(cfg: Config) -> torch.device:
+    """The device of this process."""
+    launcher, processes = cfg.get('launcher', 'none'), None
+    rank = local_rank(launcher)
+    if launcher != 'none':
+        processes = int(os.environ.get('LOCAL_WORLD_SIZE', rank + 1))
+    device = choose_device(cfg.get('device'), processes)
+    if device.type == 'cuda' and processes:
+        device = torch.device('cuda', rank)
+    check_usable(device)
+    return device
+
+
+def _check_options(cfg: Config, device: torch.device) -> None:
     if cfg.get('sync_bn'):
         raise InputError("sync_bn is not supported: each process keeps its batch's statistics")
-    if get_device() == 'cpu' and (cfg.get('optim_wrapper') or {}).get('type') == 'AmpOptimWrapper':
+    if device.type == 'cpu' and (cfg.get('optim_wrapper') or {}).get('type') == 'AmpOptimWrapper':
         raise InputError('--amp needs a GPU; a CPU that has bf16 uses it without the flag')
     seed = (cfg.get('randomness') or {}).get('seed')
     if seed is not None and not (isinstance(seed, int) and 0 <= seed < 2**32):
@@ -103,28 +122,37 @@ class MMAFFRunner(MendedRunner):
 
     #: Which weights of ``load_from`` were kept and dropped, once fine-tuning has loaded them.
     fine_tuning_report: str | None = None
+    #: What the log has said of the training or test that is starting: its device, its weights.
+    notes: list[str]
+    device: torch.device
     #: Set while ``train`` runs.
     _start: Start | None = None
     _has_loaded: bool
 
     @classmethod
-    def from_cfg(cls, cfg: Config) -> 'MMAFFRunner':
+    def from_cfg(cls, cfg: Config) -> Self:
         cfg = deepcopy(cfg)
         apply_ann_file(cfg)
-        _check_options(cfg)
+        end_with_launcher()
+        device = _open_device(cfg)
+        _check_options(cfg, device)
         if cfg.get('tensorboard'):
             backends = [b for b in cfg.visualizer.vis_backends if b != _TENSORBOARD]
             cfg.visualizer.vis_backends = [*backends, _TENSORBOARD]
-        if get_device() == 'cpu':
+        if device.type == 'cpu':
             keep_freed_memory()
-        if launcher := os.environ.pop(LAUNCHER_PID, None):
-            end_with_parent(int(launcher))
-        with explaining_failures(cfg.work_dir):
-            return super().from_cfg(cfg)
+        with explaining_failures(cfg.work_dir), mmengine_on(device):
+            runner = super().from_cfg(cfg)
+        runner.device, runner.notes = device, []
+        return runner
 
     @property
     def card(self) -> Card:
         return Card.from_config(self.cfg)
+
+    @cached_property
+    def _facts(self) -> dict[str, Any]:
+        return run_facts(self)
 
     def register_default_hooks(self, hooks: dict[str, Any] | None = None) -> None:
         hooks = {'checkpoint': {'type': 'CheckpointHook', 'interval': 1}, **(hooks or {})}
@@ -154,18 +182,45 @@ class MMAFFRunner(MendedRunner):
         return self._prepared(super().build_train_loop(resuming(loop)), 'train_dataloader')
 
     def build_val_loop(self, loop: Any) -> BaseLoop:
+        if isinstance(loop, BaseLoop):
+            return loop
         return self._prepared(super().build_val_loop(loop), 'val_dataloader')
 
     def build_test_loop(self, loop: Any) -> BaseLoop:
+        if isinstance(loop, BaseLoop):
+            return loop
         return self._prepared(super().build_test_loop(loop), 'test_dataloader')
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        self.notes = []
+        is_ours = isinstance(self.bare_model.backbone, MMAFF)
+        precision = full_float32() if is_ours else nullcontext()
+        with explaining_failures(self.work_dir), mmengine_on(self.device), precision:
+            yield
+
+    def _note(self, text: str) -> None:
+        self.logger.info(text)
+        self.notes.append(text)
+
+    def _announce(self, *, learning: bool) -> None:
+        backbone, precision = self.bare_model.backbone, 'float32'
+        if isinstance(backbone, MMAFF):
+            precision = str(backbone.activation_dtype(learning=learning)).removeprefix('torch.')
+        elif learning and isinstance(self.optim_wrapper, AmpOptimWrapper):
+            precision = 'mixed precision'
+        device = describe_device(self.device, self.world_size)
+        self._note(f'{"Training" if learning else "Testing"} on {device}, in {precision}')
 
     def train(self) -> nn.Module:
         check_one_stream(self.cfg, [d.get('pipeline', []) for d in dataset_configs(self.cfg)])
-        with explaining_failures(self.work_dir), ExitStack() as stack:
+        with self._running(), ExitStack() as stack:
             start: list[Start | InputError] = [Start()]
             if self.rank == 0:  # the other nodes may see another folder
                 try:
                     stack.enter_context(locking(self.work_dir))
+                    if record := self._config_record():
+                        record.check()
                     if not self._has_loaded:
                         start = [choose_start(self.cfg, self.work_dir)]
                 except InputError as error:
@@ -175,11 +230,22 @@ class MMAFFRunner(MendedRunner):
                 raise start[0]
             self._start = start[0]
             stack.callback(setattr, self, '_start', None)
+            check_held_out(self.train_dataloader, self.cfg)
             return super().train()
 
     def test(self) -> dict:
-        with explaining_failures(self.work_dir):
+        with self._running():
             return super().test()
+
+    def val(self) -> dict:
+        with self._running():
+            return super().val()
+
+    def _config_record(self) -> Output | None:
+        """Where the config is to be saved, unless that is where it was read from."""
+        given = self.cfg.filename
+        path = Path(self.work_dir, f'{Path(given or self.timestamp).stem}.py')
+        return None if given and path.resolve() == Path(given).resolve() else saved_config(path)
 
     def dump_config(self) -> None:
         """Left to ``load_or_resume``: a test, or a run that is refused, must not replace it."""
@@ -188,30 +254,33 @@ class MMAFFRunner(MendedRunner):
         if self._start is None:
             if self._load_from is not None and not self._has_loaded:
                 self.load_checkpoint(self._load_from)
+            self._announce(learning=False)
             return
+        if self._start.note:
+            self._note(self._start.note)
         if self._start.resume:
             self.resume(self._start.resume)
         elif self._start.fine_tune:
             checkpoint = read_checkpoint(self._start.fine_tune)
             self.fine_tuning_report = fine_tune_from(checkpoint, self.bare_model, self.card)
-            self.logger.info(self.fine_tuning_report)
+            self._note(self.fine_tuning_report)
         self._has_loaded = True
-        if self.rank == 0:
-            record = Path(self.work_dir, f'{Path(self.cfg.filename or self.timestamp).stem}.py')
-            if not (self.cfg.filename and record.resolve() == Path(self.cfg.filename).resolve()):
-                write_text(record, self.cfg.pretty_text)
+        if self.rank == 0 and (record := self._config_record()):
+            record.write_text(self.cfg.pretty_text)
+        if self.iter < self.max_iters:
+            self._announce(learning=True)
 
     def load_checkpoint(self, filename: str, *args: Any, **kwargs: Any) -> dict:
         """Load weights that must fit, for testing or for ``resume``. MMEngine's only warns."""
         contents = load_safely(filename)
         checkpoint = Checkpoint.of(filename, contents)
         if self._start is not None:
-            check_resumable(checkpoint, run_facts(self))
+            check_resumable(checkpoint, self._facts)
             check_cosine(checkpoint, self.param_schedulers)
         if isinstance(meta := contents.get('meta'), dict):
             meta.pop('config', None)  # text that MMEngine's resume would run
         self.call_hook('after_load_checkpoint', checkpoint=contents)  # an EMAHook swaps weights
-        Checkpoint.of(filename, contents).load_into(self.bare_model, self.card)
+        Checkpoint.of(filename, contents).load_into(self.bare_model, self.card, self.cfg)
         self._has_loaded = True
         self.logger.info(f'Loaded {filename}')
         return contents
@@ -221,5 +290,5 @@ class MMAFFRunner(MendedRunner):
         if shapes := [clip['keypoint'].shape for clip in training_clips(self)]:
             bodies, frames, *_ = zip(*shapes, strict=True)
             card = replace(card, clip_frames=median_high(frames), clip_bodies=max(bodies))
-        meta = {**(meta or {}), CARD_KEY: card.to_json(), RUN_KEY: run_facts(self)}
+        meta = {**(meta or {}), CARD_KEY: card.to_json(), RUN_KEY: self._facts}
         super().save_checkpoint(*args, meta=meta, **kwargs)

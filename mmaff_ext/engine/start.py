@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from mmengine.config import Config
 from mmengine.optim import CosineAnnealingParamScheduler
 from mmengine.runner import Runner
 
+from ..compat.runner import accumulated_batches
 from ..errors import InputError
-from .checkpoint import Checkpoint, last_checkpoint
+from .checkpoint import Checkpoint, last_checkpoint, lost_checkpoint
 from .data_checks import unwrapped_dataset
 
 #: Where in a checkpoint's ``meta`` :func:`run_facts` are.
@@ -23,6 +25,7 @@ class Start:
 
     resume: str | None = None
     fine_tune: str | None = None
+    note: str | None = None
 
 
 def _configured_weights(cfg: Config) -> str | None:
@@ -35,7 +38,11 @@ def choose_start(cfg: Config, work_dir: str) -> Start:
     """Follow ``resume`` and ``load_from``, unless that would overwrite the run in ``work_dir``."""
     resume, named, last = cfg.get('resume'), cfg.get('load_from'), last_checkpoint(work_dir)
     if resume and not named:
-        return Start(resume=str(last)) if last else Start(fine_tune=_configured_weights(cfg))
+        lost = lost_checkpoint(work_dir)
+        note = f'{lost} is missing; going on from {last or "the start"}' if lost else None
+        if last:
+            return Start(resume=str(last), note=note)
+        return Start(fine_tune=_configured_weights(cfg), note=note)
     if last and not (resume and Path(named).parent.resolve() == last.parent.resolve()):
         raise InputError(
             f'{work_dir}: holds a run, up to {last.name}; go on with it by a plain --resume, '
@@ -52,7 +59,13 @@ def training_clips(runner: Runner) -> list[dict]:
 def run_facts(runner: Runner) -> dict[str, Any]:
     """What a checkpoint's step count and learning rate take for granted."""
     clips = [(str(clip.get('frame_dir')), clip.get('label')) for clip in training_clips(runner)]
+    joints = hashlib.sha256()
+    for clip in training_clips(runner):
+        for key in ('keypoint', 'keypoint_score'):
+            joints.update(np.ascontiguousarray(clip.get(key, ())).data)
     return {
+        'accumulated': accumulated_batches(runner.optim_wrapper),
+        'joints': joints.hexdigest(),
         'total_batch': runner.world_size * runner.train_dataloader.batch_sampler.batch_size,
         'epoch_steps': len(runner.train_dataloader),
         'clips': hashlib.sha256(repr(clips).encode()).hexdigest(),
@@ -83,8 +96,16 @@ def check_resumable(checkpoint: Checkpoint, facts: dict[str, Any]) -> None:
             f'{path}: the run to resume had {saved["total_batch"]} clips a step, but this one has '
             f'{facts["total_batch"]}; change train_dataloader.batch_size or the number of processes'
         )
-    if saved['clips'] != facts['clips']:
-        raise InputError(f'{path}: the run to resume trained on other clips or labels')
+    if saved['accumulated'] != facts['accumulated']:
+        raise InputError(
+            f'{path}: the run to resume had accumulative_counts={saved["accumulated"]}, '
+            f'but this one has {facts["accumulated"]}'
+        )
+    if saved['clips'] != facts['clips'] or saved['joints'] != facts['joints']:
+        raise InputError(
+            f'{path}: the run to resume trained on other clips or labels; give it its own data, '
+            f'or remove {Path(path).parent} to train anew'
+        )
     if saved['epoch_steps'] != facts['epoch_steps']:
         raise InputError(
             f'{path}: the run to resume had {saved["epoch_steps"]} steps an epoch, '

@@ -79,7 +79,7 @@ class Dump:
     scores: np.ndarray
 
 
-def _samples(path: Path) -> list[dict]:
+def read_samples(path: Path) -> list[dict]:
     with path.open('rb') as file:
         try:
             samples = _ScoreUnpickler(file).load()
@@ -98,7 +98,7 @@ def _samples(path: Path) -> list[dict]:
 
 def read_dump(path: Path) -> Dump:
     """Read what ``test.py --dump`` wrote, or CTR-GCN's dict of each clip's name and scores."""
-    samples = _samples(path)
+    samples = read_samples(path)
     names = labels = None
     if all('frame_dir' in sample for sample in samples):
         names = [str(sample['frame_dir']) for sample in samples]

@@ -161,6 +161,11 @@ class MMAFF(BaseModule):
                     f'clips have {got} {what}, but model.backbone.{key} gives {wanted}'
                 )
 
+    def activation_dtype(self, *, learning: bool) -> torch.dtype:
+        """The type that it computes in: in training and validation, or else in a test."""
+        precision = 'float32' if self.precision == 'auto' and not learning else self.precision
+        return compute_dtype(precision, self.input_norm.weight)
+
     def forward(self, clips: Tensor, bodies: Bodies | None = None) -> Tensor | Handoff:
         """(N, M, T, V, C) clips to (N, M, widths[-1], T', V) features.
 
@@ -169,11 +174,7 @@ class MMAFF(BaseModule):
         self.check_input(tuple(clips.shape[1:]))
         n, m, t, v, c = clips.shape
         parameter = self.input_norm.weight
-        reporting = self.precision == 'auto' and not (self.training or self.validating)
-        precision = 'float32' if reporting else self.precision
-        dtype = compute_dtype(precision, parameter)
-        if precision == 'float32' and clips.is_cuda:
-            torch.backends.cudnn.allow_tf32 = False  # for good, since the backward pass reads it
+        dtype = self.activation_dtype(learning=self.training or self.validating)
         bodies = bodies or Bodies.distinct(clips)
         with torch.autocast(clips.device.type, enabled=False):
             x = clips.to(parameter.dtype).permute(0, 1, 3, 4, 2).reshape(n, m * v * c, t)

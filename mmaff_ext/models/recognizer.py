@@ -7,7 +7,7 @@ from mmaction.registry import MODELS
 from torch import Tensor
 
 from ..errors import InputError, check_choice
-from ..ops import Bodies
+from ..ops import Bodies, full_float32
 from .backbone import MMAFF
 from .preprocessor import ClipPreprocessor
 
@@ -65,6 +65,7 @@ class MMAFFRecognizer(RecognizerGCN):
     def loss(self, inputs: Tensor, data_samples: list, **kwargs: Any) -> dict:
         return self.cls_head.loss(self.extract_feat(inputs, **kwargs)[0], data_samples)
 
+    @full_float32()
     def predict(self, inputs: Tensor, data_samples: list, **kwargs: Any) -> list:
         return self.cls_head.predict(self.extract_feat(inputs, **kwargs)[0], data_samples)
 

@@ -11,7 +11,7 @@ from .bodies import Bodies
 from .convolve import convolve, pointwise
 from .norm import Scaling, normalize, weighted_batch_norm
 from .pool import sum_frames, temporal_max_pool
-from .precision import PRECISIONS, compute_dtype
+from .precision import PRECISIONS, compute_dtype, full_float32
 from .remake import remade
 from .transfer import send
 
@@ -23,6 +23,7 @@ __all__ = [
     'blend',
     'compute_dtype',
     'convolve',
+    'full_float32',
     'keep_freed_memory',
     'normalize',
     'pointwise',

@@ -1,6 +1,7 @@
 """Computing a batch's empty bodies once."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import torch
 from torch import Tensor
@@ -32,7 +33,7 @@ class Bodies:
         return clips.flatten(2).abs().amax(dim=2) != 0
 
     @classmethod
-    def distinct(cls, clips: Tensor) -> 'Bodies':
+    def distinct(cls, clips: Tensor) -> Self:
         """Group the empty bodies of (N, M, ...) clips."""
         if clips.requires_grad:  # each copy needs an input gradient of its own
             return cls.every(clips)
@@ -46,14 +47,14 @@ class Bodies:
         return cls(rows, copies, index)
 
     @classmethod
-    def every(cls, clips: Tensor) -> 'Bodies':
+    def every(cls, clips: Tensor) -> Self:
         """Treat each slot of (N, M, ...) clips as a body of its own."""
         n, m = clips.shape[:2]
         rows = torch.arange(n * m, device=clips.device)
         return cls(rows, torch.ones_like(rows), rows.view(n, m))
 
     @classmethod
-    def only(cls, chosen: Tensor) -> 'Bodies':
+    def only(cls, chosen: Tensor) -> Self:
         """The slots that an (N, M) mask chooses, for evaluation; the others unpack to anything."""
         # Layers need a body, so the first slot is taken even if it is not chosen.
         taken = torch.cat([torch.ones_like(chosen[0, :1]), chosen.flatten()[1:]])

@@ -1,5 +1,9 @@
 """Choosing the type that activations are computed in."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -23,3 +27,25 @@ def compute_dtype(precision: str, parameter: Tensor) -> torch.dtype:
         return parameter.dtype
     half = precision == 'bfloat16' or has_native_bf16(parameter.device)
     return torch.bfloat16 if half else torch.float32
+
+
+@contextmanager
+def full_float32() -> Iterator[None]:
+    """Keep float32 products from being rounded to TF32 or bf16 inside the block.
+
+    Each library has its own switch, which overrides ``torch.backends.fp32_precision``. The older
+    ``allow_tf32`` flags do not.
+    """
+    backends: Any = torch.backends
+    switches = [backends.cudnn.conv, backends.cuda.matmul]
+    switches += [backends.mkldnn.conv, backends.mkldnn.matmul]
+    before = [switch.fp32_precision for switch in switches]
+    try:
+        for switch in switches:
+            switch.fp32_precision = 'ieee'
+        yield
+    finally:
+        for switch, value in zip(switches, before, strict=True):
+            switch.fp32_precision = 'none'  # so it follows the general switch again, if it did
+            if switch.fp32_precision != value:
+                switch.fp32_precision = value

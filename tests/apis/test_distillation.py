@@ -56,10 +56,6 @@ def test_a_finished_run_gains_one_network_that_predicts_and_exports(tmp_path, cl
         expected = torch.from_numpy(dump.scores).softmax(1)
         np.testing.assert_allclose(student.classify(raw), expected, atol=1e-3)
 
-    (folder / 'distilled.pkl').unlink()
-    with pytest.raises(InputError, match='joint: holds no checkpoint to distil'):
-        run_benchmark('ntu60_xsub', epochs=8, distil=True, **options)
-
 
 def test_unfit_streams_are_refused_before_training():
     configs = find_experiment('utd_mhad').configs

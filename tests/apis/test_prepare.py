@@ -1,8 +1,10 @@
 import json
 import pickle
+import re
 import shutil
 import tarfile
 import zipfile
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,6 +16,8 @@ from mmaff_ext.apis import prepare_ctrgcn, prepare_ntu, prepare_small_set
 from mmaff_ext.cli.main import main
 from mmaff_ext.datasets import SkeletonDataset, ntu
 from mmaff_ext.datasets.skeleton_file import format_clip
+
+from ..helpers import run
 
 MISSING_LIST = 'NTU_RGBD_samples_with_missing_skeletons.txt'
 TEXT = format_clip(np.ones((1, 2, 25, 3)))
@@ -56,6 +60,7 @@ def test_splits_and_what_is_left_out(tmp_path):
     data = pickle.loads(out.read_bytes())
     assert data['split'] == dict(xsub_train=[a], xsub_val=[b], xview_train=[b], xview_val=[a])
     assert [clip['label'] for clip in data['annotations']] == [0, 59]
+    out.unlink()
     prepare_ntu('ntu120', source, out)
     splits = pickle.loads(out.read_bytes())['split']
     assert splits == dict(xsub_train=[a, c], xsub_val=[b], xset_train=[b, c], xset_val=[a])
@@ -125,8 +130,9 @@ def test_archives_and_folders_together(tmp_path):
     write(tmp_path, {f'more/{names[3]}.skeleton': texts[3], 'bad.txt': f'{names[1]}.skeleton'})
     for source in ('zips', 'zips/a.ZIP'):
         sources = [tmp_path / source, tmp_path / 'more']
-        prepare_ntu('ntu120', sources, tmp_path / 'out.pkl', missing=[tmp_path / 'bad.txt'])
-        clips = load(tmp_path / 'out.pkl')[1]
+        out = tmp_path / f'{len(source)}.pkl'
+        prepare_ntu('ntu120', sources, out, missing=[tmp_path / 'bad.txt'])
+        clips = load(out)[1]
         assert {name: clip['keypoint'].mean() for name, clip in clips.items()} == {
             names[i]: i + 1 for i in (0, 2, 3)
         }
@@ -168,7 +174,7 @@ def test_the_official_list_is_read_whole(shared, tmp_path):
     write(tmp_path / 'raw', {'S001C001P001R001A001.skeleton': TEXT})
     shutil.copy(shared / 'data' / 'ntu_missing_skeletons.txt', tmp_path)
     for dataset, left_out in (('ntu60', [233, 302, 0]), ('ntu120', [0, 535, 0])):
-        summary = prepare_ntu(dataset, tmp_path / 'raw', tmp_path / 'out.pkl')
+        summary = prepare_ntu(dataset, tmp_path / 'raw', tmp_path / f'{dataset}.pkl')
         assert list(summary.left_out.values()) == left_out
 
 
@@ -263,3 +269,19 @@ def test_data_sets_on_one_file_share_it_until_it_changes(tmp_path):
     assert first.data_list[0]['keypoint'] is second.data_list[0]['keypoint']
     prepare_ntu('ntu60', write(source, {'S001C002P001R001A002.skeleton': TEXT}), out)
     assert len(SkeletonDataset(str(out), [], split='xsub_train')) == 2
+
+
+def test_a_script_needs_no_main_guard_and_its_workers_import_nothing(tmp_path):
+    names = (f'raw/S001C001P{p:03}R001A001.skeleton' for p in range(1, 100))
+    script = "import mmaff_ext.apis as a; print(a.prepare_ntu('ntu60', 'raw', 'a.pkl').clips)"
+    write(tmp_path, {**dict.fromkeys(names, TEXT), 'script.py': script})
+    result = run('python', 'script.py', cwd=tmp_path, PYTHONPROFILEIMPORTTIME='1')
+    assert result.stdout == '99\n' and len(re.findall(r'\| +torch$', result.stderr, re.M)) == 1
+
+
+def test_threads_read_the_same_where_nothing_is_forked(tmp_path, clips, monkeypatch):
+    archive = shutil.make_archive(tmp_path / 'clips', 'zip', clips)
+    monkeypatch.setattr('mmaff_ext.datasets.sources.base.sys', SimpleNamespace(platform='win32'))
+    monkeypatch.delattr('os.fork')
+    prepare_ntu('ntu60', archive, tmp_path / 'a.pkl')
+    assert (tmp_path / 'a.pkl').read_bytes() == clips.with_suffix('.pkl').read_bytes()

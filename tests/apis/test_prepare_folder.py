@@ -272,7 +272,7 @@ def test_data_of_other_classes_or_joints_is_refused_before_training(tmp_path):
     prepare_folder(tmp_path / 'one', tmp_path / 'other', layout=reordered)
     for data, message in (('ac', "label 1 is 'c'"), ('other', 'joints of layout')):
         cfg = Config.fromfile(tmp_path / 'abc' / 'joint.py')
-        options = dict(ann_file=str(tmp_path / data / 'clips.pkl'), work_dir=str(tmp_path / data))
+        options = dict(ann_file=str(tmp_path / data / 'clips.pkl'), work_dir=str(tmp_path))
         cfg.merge_from_dict({**TINY, **options, 'log_level': 'ERROR'})
         with pytest.raises(InputError, match=message):
             RUNNERS.build(cfg).train()

@@ -5,7 +5,7 @@ import torch
 
 from mmaff_ext import InputError
 from mmaff_ext.apis import run_benchmark
-from mmaff_ext.apis.work_dir import claiming, run_settings
+from mmaff_ext.apis.work_dir import claiming, input_digests, run_settings
 
 from ..engine.jobs import last_weights, start
 from ..helpers import TINY, build_runner, load_config
@@ -38,7 +38,8 @@ def claim(folder, settings):
 def test_a_folder_keeps_to_one_experiment_and_one_job(tmp_path, ann_file):
     def settings(**changes):
         files = {f'{x}_dataloader.dataset.ann_file': ann_file for x in ('train', 'val', 'test')}
-        return run_settings({'joint': load_config(**files, **changes)}, 1)
+        cfg = load_config(**files, **changes)
+        return run_settings({'joint': cfg}, 1, input_digests([cfg]))
 
     folder, log = tmp_path / 'run', tmp_path / 'log.txt'
     with claiming(folder, ['joint'], settings(**{'model.backbone.tff': 'none'})):

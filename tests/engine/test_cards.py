@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 from mmaction.apis import inference_recognizer, init_recognizer
+from mmaction.registry import MODELS, TRANSFORMS
 
 from mmaff_ext import InputError
 from mmaff_ext.card import FORMAT_VERSION, Card
@@ -14,6 +15,7 @@ from mmaff_ext.datasets import set_input
 from mmaff_ext.engine import build_from_card, load_model, read_checkpoint
 from mmaff_ext.engine.checkpoint import CARD_KEY
 from mmaff_ext.engine.fine_tuning import fine_tune_from
+from mmaff_ext.models import MMAFF
 from mmaff_ext.skeleton import get_layout
 
 from ..helpers import ROOT, TINY, build_runner, load_config, write_annotations
@@ -64,6 +66,53 @@ def test_weights_trained_for_something_else_are_refused(tmp_path, trained, name,
         build_runner(tmp_path, name, **trained | options).test()
     with pytest.raises(InputError, match=f'epoch_1.pth: .*do not fit.*{message}'):
         init_recognizer(load_config(name, **TINY | THREE | options), trained['load_from'], 'cpu')
+
+
+@TRANSFORMS.register_module(force=True)
+class Acceleration:
+    """A stream of a user's own."""
+
+    def __init__(self, lag=1):
+        self.lag = lag
+
+    def __call__(self, sample):
+        return {**sample, 'keypoint': sample['keypoint'] - np.roll(sample['keypoint'], self.lag, 1)}
+
+
+@MODELS.register_module(force=True)
+class OwnBackbone(MMAFF):
+    pass
+
+
+def with_steps(*steps, parts=('train', 'val', 'test'), at=-2):
+    options = {}
+    for part in parts:
+        pipeline = load_config()[f'{part}_pipeline']
+        pipeline[at:at] = steps
+        options[f'{part}_pipeline'] = options[f'{part}_dataloader.dataset.pipeline'] = pipeline
+    return options
+
+
+def test_weights_of_a_users_own_stream_need_that_stream(tmp_path, trained):
+    step, base = dict(type='Acceleration'), trained | {'load_from': None}
+    build_runner(tmp_path, **base | with_steps(step)).train()
+    own = trained | {'load_from': str(tmp_path / 'epoch_1.pth')}
+    for weights, options, message in (
+        (own, {}, 'Acceleration was used in training, but is not used here'),
+        (own, with_steps(step | {'lag': 2}), r'Acceleration\.lag was 1'),
+        (own, with_steps(step, step), r'Acceleration \(step 2 of its kind\) was not used'),
+        (own, with_steps(step, at=0), r"place was 'after SkeletonStream'"),
+        (trained, with_steps(step), 'Acceleration was not used in training'),
+        (trained, {'model.backbone.type': 'OwnBackbone'}, r"backbone\.type was 'MMAFF'"),
+    ):
+        with pytest.raises(InputError, match=message):
+            build_runner(tmp_path, **weights | options).test()
+        with pytest.raises(InputError, match=message):
+            init_recognizer(load_config(**TINY | THREE | options), weights['load_from'], 'cpu')
+    spelt_out = with_steps(dict(type='mmaction.Acceleration', lag=1))
+    assert 'acc/top1' in build_runner(tmp_path, **own | spelt_out).test()
+    robustness = with_steps(step, parts=['test'])
+    assert 'acc/top1' in build_runner(tmp_path, **trained | robustness).test()
 
 
 def test_an_empty_checkpoint_name_gives_no_accuracy(tmp_path, trained):

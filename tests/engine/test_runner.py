@@ -122,3 +122,21 @@ def test_first_statistics_are_a_plain_average_and_weights_do_not_depend_on_them(
 def test_momentum_is_back_to_its_own_after_ten_steps(tmp_path, ann_file):
     model = build_runner(tmp_path, ann_file=ann_file, **{'train_cfg.max_epochs': 5}).train()
     assert {m.momentum for m in model.modules() if hasattr(m, 'running_var')} == {0.1}
+
+
+@pytest.mark.parametrize(('enable', 'rate'), [(True, 0.1 * 4 * 2 / 128), (False, 0.1)])
+def test_accumulated_batches_count_in_the_learning_rate(tmp_path, ann_file, enable, rate):
+    options = {'ann_file': ann_file, 'auto_scale_lr.enable': enable, 'param_scheduler': None}
+    runner = build_runner(tmp_path, **options, **{'optim_wrapper.accumulative_counts': 2})
+    runner.train()
+    assert runner.optim_wrapper.get_lr()['lr'] == [pytest.approx(rate)]
+    with pytest.raises(InputError, match='had accumulative_counts=2, but this one has 1'):
+        build_runner(tmp_path, **options, resume=True).train()
+
+
+def test_layers_can_have_their_own_options(tmp_path, ann_file):
+    """MMEngine looks for MMCV's compiled operators there, by a function that Python removed."""
+    options = {'ann_file': ann_file, 'optim_wrapper.paramwise_cfg.bias_decay_mult': 0}
+    runner = build_runner(tmp_path, **options)
+    runner.train()
+    assert {group['weight_decay'] for group in runner.optim_wrapper.param_groups} == {0, 4e-4}

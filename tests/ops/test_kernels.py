@@ -73,7 +73,7 @@ def test_statistics_of_another_width_are_refused():
 
 
 def test_with_the_registers_of_avx2():
-    tests = 'tests/ops/test_ops.py', '-k', 'kernels and not dtype1'
+    tests = 'tests/ops/test_ops.py', '-k', 'kernels and not dtype1', '--disable-warnings'
     result = run(sys.executable, '-m', 'pytest', *tests, cwd=ROOT, ATEN_CPU_CAPABILITY='avx2')
     assert 'skipped' not in result.stdout
 

@@ -26,6 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add('--recipe', help='paper, or strong, which is the default for a folder')
     add('--ann-file', help="default: the configs'")
     add('--work-dir', help='default: work_dirs/BENCHMARK[_RECIPE, if not the default]')
+    add('--device', help='such as cpu or cuda:1; default: a GPU if torch sees one')
     add('--nproc', type=int, help='processes; default: 2 if there are two GPUs, else 1')
     add('--epochs', type=int, help="scale the schedule to this length; default: the configs'")
     add('--seed', type=int, default=1, help='default: %(default)s')
