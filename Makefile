@@ -7,7 +7,7 @@ OWN_UV := .uv/bin/uv
 UV := $(if $(shell command -v uv),uv,$(OWN_UV))
 INSTALL := $(UV) pip install --python $(BIN)/python --compile-bytecode
 
-.PHONY: install demo test test-pip lint benchmark pin
+.PHONY: install demo test lint benchmark pin
 
 install: $(READY)
 
@@ -16,9 +16,6 @@ demo: $(READY)
 
 test: $(READY)
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder
-
-test-pip: $(READY)
-	$(BIN)/python -m pytest -m pip tests/test_install.py
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -1,6 +1,7 @@
 """The ways to install: a wheel, pip with every dependency, and the Makefile."""
 
 import json
+import os
 import shutil
 import sys
 
@@ -8,8 +9,8 @@ import pytest
 
 from .helpers import ROOT, run
 
-#: What users have. ONNX Runtime has no build for it, so ``.python-version`` is the one before.
-NEWEST_PYTHON = 'python3.15'
+#: The newest Python, which has no ONNX Runtime. Its test downloads gigabytes, so CI alone sets it.
+NEWEST_PYTHON = os.environ.get('MMAFF_PIP_PYTHON')
 
 
 @pytest.fixture
@@ -41,15 +42,23 @@ def test_a_wheel_has_the_configs_and_the_report(tmp_path, source):
     assert found.stdout.startswith(str(site))
 
 
-@pytest.mark.pip
-def test_pip_from_a_git_url_on_the_newest_python_runs_all_but_onnx(tmp_path, source):
+@pytest.mark.skipif(not NEWEST_PYTHON, reason='set MMAFF_PIP_PYTHON=python3.15 to run it')
+def test_pip_from_a_git_url_on_the_newest_python_runs_all_but_onnx(tmp_path, source, monkeypatch):
     author = ['-c', 'user.name=test', '-c', 'user.email=test@localhost']
     for command in (['init'], ['add', '.'], [*author, 'commit', '-m', 'Source']):
         run('git', *command, cwd=source)
     venv = tmp_path / 'venv'
     run(NEWEST_PYTHON, '-m', 'venv', venv, cwd=tmp_path)
     try:
-        run(venv / 'bin' / 'pip', 'install', '-qq', f'git+{source.as_uri()}', cwd=tmp_path)
+        monkeypatch.delenv('PYTHONDONTWRITEBYTECODE', raising=False)  # compile only what is used
+        run(
+            venv / 'bin' / 'pip',
+            'install',
+            '-qq',
+            '--no-compile',
+            f'git+{source.as_uri()}',
+            cwd=tmp_path,
+        )
         shutil.rmtree(source)
 
         def mmaff(command, ok=True):

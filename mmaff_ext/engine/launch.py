@@ -1,5 +1,6 @@
 """Starting several processes with torchrun."""
 
+import logging
 import os
 import signal
 from collections.abc import Sequence
@@ -16,6 +17,9 @@ from .failures import watched_by_ranks
 #: Ports that the system picks, so that jobs on one machine cannot clash.
 _THIS_MACHINE = ['--rdzv-backend=c10d', '--rdzv-endpoint=127.0.0.1:0', '--local-addr=127.0.0.1']
 _STOP_SIGNALS = ('SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT')
+# It logs each process that it stops, also after Ctrl-C. The error below says what matters.
+for _module in ('multiprocessing.api', 'agent.server.api'):
+    logging.getLogger(f'torch.distributed.elastic.{_module}').setLevel(logging.CRITICAL)
 
 
 def torchrun(arguments: Sequence[str]) -> None:
