@@ -16,8 +16,8 @@ from mmengine.runner import Runner
 from torch import nn
 
 from mmaff_ext import config_path
-from mmaff_ext.apis.stream_job import StreamJob
-from mmaff_ext.apis.work_dir import claiming, input_digests, run_settings
+from mmaff_ext.apis.run.stream_job import StreamJob
+from mmaff_ext.apis.run.work_dir import input_digests, lock_work_dir, run_settings
 from mmaff_ext.cli.exits import clean_exit
 from mmaff_ext.datasets import set_input
 from mmaff_ext.engine.overrides import merge_options
@@ -89,7 +89,7 @@ def _scores(network: str, stream: str, seed: int, args: argparse.Namespace) -> P
     folder = args.work_dir / f'{network}_{stream}_seed{seed}'.replace(', ', '_').replace(' ', '_')
     job = StreamJob(cfg, folder, stream)
     digests = input_digests([cfg])
-    with claiming(folder, [stream], run_settings({stream: cfg}, 1, digests)):
+    with lock_work_dir(folder, [stream], run_settings({stream: cfg}, 1, digests)):
         if not job.is_finished(digests):
             job.run(1, digests)
     return job.dump

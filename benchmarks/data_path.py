@@ -8,8 +8,9 @@ from tempfile import TemporaryDirectory
 from mmengine.config import Config
 from mmengine.runner import Runner
 
-from mmaff_ext.card import innermost_dataset
+from mmaff_ext import config_path
 from mmaff_ext.datasets import read_clip
+from mmaff_ext.datasets.settings import innermost_dataset
 
 from .clips import make_clips, skeleton_text, write_annotations
 from .contenders import STGCNPP, UPSTREAM, Case, make_config, started, stock_config
@@ -31,8 +32,12 @@ def pipeline(turns: int) -> Iterator[Row]:
     with TemporaryDirectory() as folder, one_thread():
         ann_file = Path(folder, 'clips.pkl')
         write_annotations(ann_file, make_clips(500))
-        for stream in ('joint', 'limb'):
-            ours, clips = _epoch(make_config(Case(stream=stream), OURS), ann_file)
+        configs = {stream: make_config(Case(stream=stream), OURS) for stream in ('joint', 'limb')}
+        configs['limb, strong recipe'] = Config.fromfile(
+            config_path('strong/strong_ntu120_xsub_limb')
+        )
+        for stream, cfg in configs.items():
+            ours, clips = _epoch(cfg, ann_file)
             stock, _ = _epoch(stock_config(), ann_file)
             seconds = take_turns({STGCNPP: stock, OURS: ours}, turns)
             yield Row(

@@ -19,13 +19,13 @@ from mmengine.config import Config
 
 from mmaff_ext import config_path
 from mmaff_ext.apis import ActionStream, export_onnx, load_predictor
-from mmaff_ext.apis.predictor import BATCH_SIZE
-from mmaff_ext.card import Card
+from mmaff_ext.apis.inference.predictor import BATCH_SIZE
+from mmaff_ext.checkpoints import build_from_card
+from mmaff_ext.checkpoints.card import Card
+from mmaff_ext.checkpoints.reading import CARD_KEY
 from mmaff_ext.datasets import Preprocess, read_clip
-from mmaff_ext.datasets.skeleton_file import format_clip
+from mmaff_ext.datasets.formats.skeleton_file import format_clip
 from mmaff_ext.datasets.synthetic import make_clip
-from mmaff_ext.engine import build_from_card
-from mmaff_ext.engine.checkpoint import CARD_KEY
 from mmaff_ext.ops import keep_freed_memory
 
 from .contenders import PLAIN

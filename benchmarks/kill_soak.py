@@ -23,7 +23,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import torch
 
-from mmaff_ext.engine import last_checkpoint, read_checkpoint
+from mmaff_ext.checkpoints import last_checkpoint, read_checkpoint
 
 STREAMS = ('joint', 'bone', 'limb')
 EPOCHS = 5

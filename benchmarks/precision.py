@@ -16,7 +16,7 @@ from mmengine.runner import Runner
 from torch import Tensor
 
 from mmaff_ext.engine.overrides import merge_options
-from mmaff_ext.recipes import scale_schedule
+from mmaff_ext.engine.recipes import scale_schedule
 
 PRECISIONS = ('float32', 'bfloat16')
 

@@ -22,8 +22,8 @@ from mmengine.config import Config
 from mmengine.runner import Runner
 
 from mmaff_ext import config_path
-from mmaff_ext.engine.checkpoint_hook import SafeCheckpointHook
-from mmaff_ext.engine.loss_hook import LateLossHook
+from mmaff_ext.engine.hooks.checkpoint import SafeCheckpointHook
+from mmaff_ext.engine.hooks.loss import LateLossHook
 from mmaff_ext.engine.seeding import SeedHook, seed_generators
 
 #: NTU-60 X-Sub's 40,091 training clips make an epoch of 626 steps.

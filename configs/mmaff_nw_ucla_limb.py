@@ -1,4 +1,6 @@
 _base_ = 'mmaff_nw_ucla_joint.py'
 
-__import__('mmaff_ext').datasets.set_input(_base_, stream='limb')
+from mmaff_ext.datasets import set_input
+
+set_input(_base_, stream='limb')
 fusion_weight = 0.6

@@ -1,4 +1,6 @@
 _base_ = 'mmaff_utd_mhad_joint.py'
 
-__import__('mmaff_ext').datasets.set_input(_base_, stream='bone')
+from mmaff_ext.datasets import set_input
+
+set_input(_base_, stream='bone')
 fusion_weight = 0.8

@@ -1,6 +1,8 @@
 _base_ = '_base_/any_skeleton.py'
 
-__import__('mmaff_ext').datasets.set_input(_base_, layout='utd20', bodies=1)
+from mmaff_ext.datasets import set_input
+
+set_input(_base_, layout='utd20', bodies=1)
 ann_file = default_ann_file = 'data/skeleton/utd_mhad.pkl'
 model = dict(cls_head=dict(num_classes=27))
 train_dataloader = dict(batch_size=16, dataset=dict(ann_file=ann_file, split='xsub_train'))

@@ -1,18 +1,17 @@
 """MMAFF for MMAction2. Importing this package registers its components."""
 
+from . import compat
+
+# isort: split
+from . import datasets, engine, evaluation, models
 from .config_files import config_path
+from .engine.recipes import set_recipe
 from .errors import InputError
-from .help_request import only_asks_for_help
-
-if not only_asks_for_help():  # torch and MMAction2 take seconds to import
-    from . import compat
-
-    # isort: split
-    from . import datasets, engine, evaluation, models
-    from .recipes import set_recipe
+from .version import __version__
 
 __all__ = [
     'InputError',
+    '__version__',
     'compat',
     'config_path',
     'datasets',
@@ -21,4 +20,3 @@ __all__ = [
     'models',
     'set_recipe',
 ]
-__version__ = '0.2.0'

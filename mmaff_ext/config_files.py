@@ -6,9 +6,7 @@ from .errors import InputError
 
 _PACKAGE = Path(__file__).parent
 #: Inside the package when installed from a wheel, beside it in a checkout.
-CONFIG_DIR = (
-    _PACKAGE / 'configs' if (_PACKAGE / 'configs').is_dir() else _PACKAGE.parent / 'configs'
-)
+CONFIG_DIR = (_PACKAGE / '.mim' if (_PACKAGE / '.mim').is_dir() else _PACKAGE.parent) / 'configs'
 
 
 def config_path(name: str) -> str:

@@ -13,7 +13,7 @@ from benchmarks.clips import make_clips
 from benchmarks.contenders import PLAIN, Case, make_config
 from benchmarks.networks import race
 from benchmarks.results import OURS
-from mmaff_ext.engine import read_checkpoint
+from mmaff_ext.checkpoints import read_checkpoint
 from mmaff_ext.evaluation import fuse_dumps
 
 from .helpers import ROOT, run, write_annotations

@@ -10,7 +10,7 @@ from mmengine.config import Config
 from mmengine.dataset import Compose
 from mmengine.hooks import Hook
 
-from mmaff_ext.apis.experiments import EXPERIMENTS, find_experiment
+from mmaff_ext.apis.run.experiments import EXPERIMENTS, find_experiment
 from mmaff_ext.config_files import CONFIG_DIR
 
 from .helpers import build_runner, write_annotations

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from mmengine.config import Config
 
 from mmaff_ext import InputError
 from mmaff_ext.apis import (
@@ -19,6 +20,7 @@ from mmaff_ext.apis import (
     run_benchmark,
     write_report,
 )
+from mmaff_ext.apis.run.experiments import find_experiment
 from mmaff_ext.evaluation.dumps import read_dump
 
 from .engine.jobs import last_weights
@@ -84,8 +86,28 @@ def test_its_prepared_folder_is_prepared_again_only_to_the_same_clips():
     shutil.copytree('clips', 'feb/clips', ignore=shutil.ignore_patterns('9.npy'))
     with pytest.raises(InputError, match=r'clips\.pkl: would be lost'):
         prepare_folder('feb/clips')
-    prepare_folder('clips')
     assert {path: path.read_bytes() for path in before} == before
+    settings = Config.fromfile('data/clips/limb.py').to_dict()
+    prepare_folder('clips')
+    assert Config.fromfile('data/clips/limb.py').to_dict() == settings
+    assert [path.name for path in before if path.read_bytes() != before[path]] == ['prepared.py']
+
+
+def test_its_prepared_folder_takes_another_recipe():
+    strong = Config.fromfile('data/clips/limb.py').to_dict()
+    paper = find_experiment('data/clips', 'paper')
+    assert (paper.name, paper.configs['limb'].optim_wrapper.optimizer.type) == (
+        'clips_paper',
+        'SGD',
+    )
+    assert Config.fromfile('data/clips/limb.py').to_dict() == strong
+
+
+def test_its_student_is_known_to_have_learnt_from_other_weights():
+    options = dict(epochs=8, work_dir='finished', cfg_options={'fusion_weight': 2})
+    run_benchmark('data/clips', **options)
+    with pytest.raises(InputError, match=r"learnt from the fusion weights \{'joint': 0\.6"):
+        run_benchmark('data/clips', distil=True, **options)
 
 
 def test_a_stream_that_learnt_other_labels_is_found():

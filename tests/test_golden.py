@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 import torch
 
-from mmaff_ext.apis.foreign_weights import normalize_names
-from mmaff_ext.apis.importer import convert_weights
+from mmaff_ext.apis.importer.conversion import convert_weights
+from mmaff_ext.apis.importer.foreign_weights import normalize_names
 from mmaff_ext.skeleton import get_layout
 
 from .helpers import ROOT, logits

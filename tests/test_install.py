@@ -17,11 +17,18 @@ NEWEST_PYTHON = os.environ.get('MMAFF_PIP_PYTHON')
 def source(tmp_path):
     """A copy of the files that a build needs."""
     source = tmp_path / 'source'
-    for folder in ('mmaff_ext', 'configs', 'requirements'):
+    for folder in ('mmaff_ext', 'configs', 'requirements', 'tools'):
         shutil.copytree(
             ROOT / folder, source / folder, ignore=shutil.ignore_patterns('__pycache__')
         )
-    for file in ('setup.py', 'pyproject.toml', 'README.md', 'LICENSE', 'Makefile'):
+    for file in (
+        'setup.py',
+        'pyproject.toml',
+        'README.md',
+        'LICENSE',
+        'Makefile',
+        'model-index.yml',
+    ):
         shutil.copy(ROOT / file, source)
     return source
 
@@ -34,7 +41,7 @@ def test_a_wheel_has_the_configs_and_the_report(tmp_path, source):
     def files(folder, pattern):
         return {path.relative_to(folder) for path in folder.glob(pattern)}
 
-    assert files(site / 'mmaff_ext', 'configs/**/*.py') == files(ROOT, 'configs/**/*.py')
+    assert files(site / 'mmaff_ext' / '.mim', 'configs/**/*.py') == files(ROOT, 'configs/**/*.py')
     assert files(site, 'mmaff_ext/*/*.jinja') == files(ROOT, 'mmaff_ext/*/*.jinja') != set()
     shutil.rmtree(source)
     where = 'import mmaff_ext; print(mmaff_ext.config_path("mmaff_ntu60_xsub_limb"))'

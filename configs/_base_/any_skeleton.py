@@ -2,23 +2,11 @@
 _base_ = 'paper.py'
 
 __scale = dict(type='ScaleSkeleton')
-__finish = [
-    dict(type='SkeletonStream', stream='joint', follow=True),
-    dict(type='PadBodies', num_person=2),
-    dict(type='PackActionInputs', meta_keys=['frame_dir']),
-]
-train_pipeline = [
-    __scale,
-    dict(type='CropResizeFrames', num_frames=64, ratio=(0.5, 1.0)),
-    dict(type='RandomRotateSkeleton', max_angle=0.3),
-    dict(type='RandomMirrorSkeleton', probability=0.0),
-    *__finish,
-]
-val_pipeline = test_pipeline = [
-    __scale,
-    dict(type='CropResizeFrames', num_frames=64, ratio=0.95),
-    *__finish,
-]
+__mirror = dict(type='RandomMirrorSkeleton', probability=0.0)
+__stream, *__finish = _base_.test_pipeline[2:]
+__stream = dict(__stream, follow=True)
+train_pipeline = [__scale, *_base_.train_pipeline[1:3], __mirror, __stream, *__finish]
+val_pipeline = test_pipeline = [__scale, _base_.test_pipeline[1], __stream, *__finish]
 
 train_dataloader = dict(dataset=dict(pipeline=train_pipeline))
 val_dataloader = test_dataloader = dict(dataset=dict(pipeline=test_pipeline))

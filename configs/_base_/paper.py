@@ -48,7 +48,8 @@ train_dataloader = dict(
 val_dataloader = test_dataloader = dict(
     batch_size=64,
     collate_fn=dict(type='mmaff_ext.models.collate_clips'),
-    dataset=dict(type=dataset_type, pipeline=test_pipeline),
+    # MMAction2's clip_feature_extraction.py reads data_prefix.
+    dataset=dict(type=dataset_type, pipeline=test_pipeline, data_prefix=dict()),
 )
 val_evaluator = test_evaluator = [dict(type='SkeletonAccMetric')]
 

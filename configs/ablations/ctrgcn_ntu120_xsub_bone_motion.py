@@ -1,4 +1,6 @@
 # CTR-GCN, the baseline of Tables 3-7.
 _base_ = 'ctrgcn_ntu120_xsub_joint.py'
 
-__import__('mmaff_ext').datasets.set_input(_base_, stream='bone_motion')
+from mmaff_ext.datasets import set_input
+
+set_input(_base_, stream='bone_motion')

@@ -1,3 +1,5 @@
 _base_ = '../mmaff_ntu120_xsub_joint.py'
 
-__import__('mmaff_ext').set_recipe(_base_, 'strong', clips=63026)
+from mmaff_ext import set_recipe
+
+set_recipe(_base_, 'strong', clips=63026)

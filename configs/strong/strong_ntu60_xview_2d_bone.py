@@ -1,3 +1,5 @@
 _base_ = '../mmaff_ntu60_xview_2d_bone.py'
 
-__import__('mmaff_ext').set_recipe(_base_, 'strong', clips=37646)
+from mmaff_ext import set_recipe
+
+set_recipe(_base_, 'strong', clips=37646)

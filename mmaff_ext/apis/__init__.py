@@ -1,19 +1,19 @@
 """What a user does: prepare data, run a benchmark, fuse scores, import weights, use a model."""
 
 from ..evaluation import fuse_dumps
-from .benchmarks import run_benchmark
-from .complexity import count_complexity
-from .demo import run_demo
-from .events import Event
-from .experiments import BENCHMARKS
-from .export import export_onnx
-from .importer import import_weights
-from .predict import load_predictor, predict_files
-from .predictor import Prediction, Predictor
-from .prepare import prepare_ctrgcn, prepare_folder, prepare_ntu, prepare_small_set
-from .report import write_report
-from .show import joint_importance, show_clip
-from .streaming import ActionStream
+from .importer.conversion import import_weights
+from .inference.complexity import count_complexity
+from .inference.export import export_onnx
+from .inference.predict import load_predictor, predict_files
+from .inference.predictor import Prediction, Predictor
+from .inference.show import joint_importance, show_clip
+from .live.action_stream import ActionStream
+from .live.events import Event
+from .prepare.functions import prepare_ctrgcn, prepare_folder, prepare_ntu, prepare_small_set
+from .run.demo import run_demo
+from .run.experiments import BENCHMARKS
+from .run.report import write_report
+from .run.training import run_benchmark
 
 __all__ = [
     'BENCHMARKS',

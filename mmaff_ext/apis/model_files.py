@@ -1,13 +1,12 @@
 """What a command's MODEL argument refers to."""
 
 import json
-import math
 from pathlib import Path
 from typing import Any
 
-from ..engine.checkpoint import POINTER, last_checkpoint, lost_checkpoint
-from ..errors import InputError
-from ..files import StrPath, read_record
+from ..checkpoints.reading import POINTER, last_checkpoint, lost_checkpoint
+from ..errors import InputError, check_fusion_weights
+from ..files import StrPath, file_digest, read_record
 
 #: In a stream's folder: its data, and the checkpoint that its scores are from, once there are any.
 TESTED = 'tested.json'
@@ -27,10 +26,9 @@ def read_results(work_dir: Path) -> dict[str, Any]:
     try:
         results = json.loads(file.read_bytes())
         weights = results['weights']
-        if not all(name.isidentifier() and 0 <= w < math.inf for name, w in weights.items()):
-            raise ValueError(f'the weights are {weights}')
-        if not any(weights.values()):
-            raise ValueError('no stream has a weight')
+        if not all(name.isidentifier() for name in weights):
+            raise ValueError(f'the streams are {list(weights)}')
+        check_fusion_weights(weights.values())
     except (ValueError, TypeError, KeyError, AttributeError) as error:
         raise InputError(f'{file}: is damaged ({error!r}); `mmaff run` writes it again') from error
     return results
@@ -58,9 +56,24 @@ def final_checkpoint(folder: Path) -> Path:
 
 def tested_checkpoint(folder: Path) -> Path:
     """The checkpoint of a stream that ``mmaff run`` has finished."""
-    if read_tested(folder).get('checkpoint', '') is None:
+    record = read_tested(folder)
+    if record.get('checkpoint', '') is None:
         raise InputError(f'{folder}: its run has not finished; run `mmaff run` again')
-    return final_checkpoint(folder)
+    checkpoint = final_checkpoint(folder)
+    if record.get('digests') and record['digests'][0] != file_digest(checkpoint):
+        raise InputError(
+            f'{checkpoint}: is not the checkpoint that the run tested; name it by itself, '
+            'or run `mmaff run` again to test it'
+        )
+    return checkpoint
+
+
+def tested_scores(folder: Path) -> Path:
+    """The dump of a stream that ``mmaff run`` has finished."""
+    dump, digests = folder.with_name(f'{folder.name}.pkl'), read_tested(folder).get('digests')
+    if digests and digests[-1] != file_digest(dump):
+        raise InputError(f'{dump}: is not what the run wrote; `mmaff run` writes it again')
+    return dump
 
 
 def find_checkpoints(model: StrPath) -> dict[Path, float]:

@@ -3,17 +3,17 @@
 import keyword
 import sys
 from argparse import ArgumentParser
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from io import TextIOWrapper
 
-from .. import __version__
+from ..version import __version__
 from .exits import clean_exit
 
 _COMMANDS = {
     'demo': 'do the whole job on a small synthetic set',
     'prepare': 'convert skeleton files for training',
-    'run': 'train three streams, test them and fuse',
+    'run': 'train the streams, test them and fuse',
     'predict': 'classify clip files',
     'stream': 'find actions in a live stream or a long recording',
     'export': 'write a model as one ONNX file',
@@ -42,10 +42,12 @@ def _parser(chosen: str | None) -> ArgumentParser:
     return parser
 
 
-def main(argv: Sequence[str] | None = None) -> None:
+def main(argv: Sequence[str] | None = None, before_work: Callable[[], None] = lambda: None) -> None:
+    """``before_work`` is called once the arguments are known to ask for more than help."""
     argv = sys.argv[1:] if argv is None else argv
     chosen = argv[0] if argv else None
     if chosen in _UPSTREAM_TOOLS:
+        before_work()
         from .upstream import run_tool
 
         run_tool(f'{chosen}.py', argv[1:])
@@ -54,4 +56,5 @@ def main(argv: Sequence[str] | None = None) -> None:
         sys.stdout.reconfigure(errors='backslashreplace')
     options = vars(_parser(chosen).parse_args(argv))
     with clean_exit():
+        before_work()
         options.pop('function')(**options)

@@ -8,7 +8,6 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from .. import compat  # noqa: F401  (`mmaff train --help` comes here without it)
 from ..errors import InputError
 from .exits import clean_exit
 
@@ -26,6 +25,12 @@ def _check_dump(dump: Path) -> None:
 
     if dump.suffix not in ('.pkl', '.pickle'):
         raise InputError(f"{dump}: a dump's name must end in .pkl")
+    if (
+        dump.exists()
+        and (dump.with_name('settings.json')).exists()
+        and dump.with_suffix('').is_dir()
+    ):
+        raise InputError(f'{dump}: holds the scores of `mmaff run`; choose another --dump')
     try:
         if dump.exists():
             read_samples(dump)
@@ -47,6 +52,10 @@ def _train_or_test(main: Any, args: Namespace) -> None:
     if args.cfg_options:
         reserved = {'load_from': 'name the checkpoint after the config'}
         cfg = Config.fromfile(args.config)
+        if getattr(args, 'amp', False):
+            cfg.optim_wrapper.type = 'AmpOptimWrapper'
+        if getattr(args, 'auto_scale_lr', False):
+            cfg.merge_from_dict({'auto_scale_lr.enable': True})
         merge_options(cfg, args.cfg_options, reserved if 'checkpoint' in args else None)
     main()
 
@@ -60,7 +69,7 @@ def _confusion_matrix(_: Any, args: Namespace) -> None:
 
 def _publish_model(main: Any, args: Namespace) -> None:
     """It writes over ``out_file`` before it renames that, and does not say the new name."""
-    from ..engine import read_checkpoint
+    from ..checkpoints import read_checkpoint
 
     read_checkpoint(args.in_file)
     out = Path(args.out_file)

@@ -11,9 +11,8 @@ imports.restore_find_loader()
 imports.survive_broken_opencv()
 imports.mend_mmaction_models()
 
-from . import checkpoints, config_format, config_packages, config_text  # noqa: E402
+from . import checkpoints, config_packages, config_text  # noqa: E402
 
 config_packages.find_packages_without_pkg_resources()
 checkpoints.allow_mmengine_checkpoints()
-config_text.keep_braces_as_text()
-config_format.format_configs_once()
+config_text.mend_pretty_text()

@@ -16,6 +16,12 @@ from ..files import replacing
 THROUGH_PROCESS_GROUP = 'gpu'
 
 
+def _copied(x: Any) -> Any:
+    if isinstance(x, dict):
+        return {key: _copied(value) for key, value in x.items()}
+    return x.clone() if isinstance(x, Tensor) else x
+
+
 @METRICS.register_module()
 class DumpResults(evaluator.DumpResults):
     """Takes the place of MMEngine's class of this name in MMAction2's scope; same file format."""
@@ -29,13 +35,9 @@ class DumpResults(evaluator.DumpResults):
             collect_device = THROUGH_PROCESS_GROUP
         super().__init__(out_file_path, collect_device, collect_dir)
 
-    def process(self, data_batch: Any, predictions: Sequence[dict]) -> None:
+    def process(self, data_batch: Any, predictions: Sequence[Any]) -> None:
         """On a CPU each clip's scores are a view, and pickle would store its whole batch."""
-        copies = [
-            {key: x.clone() if isinstance(x, Tensor) else x for key, x in prediction.items()}
-            for prediction in predictions
-        ]
-        super().process(data_batch, copies)
+        super().process(data_batch, [_copied(prediction) for prediction in predictions])
 
     def compute_metrics(self, results: list) -> dict:
         """A kill during the write leaves half a dump."""

@@ -1,6 +1,5 @@
 """``init_recognizer`` only warns of weights that do not fit, and then predicts without them."""
 
-import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -10,17 +9,24 @@ from mmengine.runner import load_checkpoint
 from torch import nn
 
 
-def load_in_init_recognizer(kind: type, load: Callable[[nn.Module, str, Config], None]) -> None:
-    """Have ``init_recognizer`` give models of ``kind`` to ``load(model, checkpoint, config)``.
+def finish_init_recognizer(
+    kind: Any, finish: Callable[[nn.Module, str | None, Config], Config]
+) -> None:
+    """Leave it to ``finish(model, checkpoint, config)`` to load a model of ``kind``.
 
-    The function that it calls is replaced, because a script may import ``init_recognizer`` itself
-    before a config imports this package. That function is not passed the config.
+    ``init_recognizer`` calls ``load_checkpoint`` and then sets ``model.cfg``, so ``finish`` runs at
+    that second step, and returns the config to keep. ``init_recognizer`` itself cannot be replaced:
+    a script may import it before a config imports this package.
     """
 
-    def replacement(model: nn.Module, filename: str, **kwargs: Any) -> None:
+    def remember(model: nn.Module, filename: str, **kwargs: Any) -> None:
         if isinstance(model, kind):
-            load(model, filename, inspect.stack(0)[1].frame.f_locals['config'])
+            vars(model)['_checkpoint'] = filename
         else:
             load_checkpoint(model, filename, **kwargs)
 
-    inference.load_checkpoint = replacement
+    def set_config(model: nn.Module, cfg: Config) -> None:
+        vars(model)['_cfg'] = finish(model, vars(model).pop('_checkpoint', None), cfg)
+
+    inference.load_checkpoint = remember
+    kind.cfg = property(lambda model: model._cfg, set_config)

@@ -10,6 +10,7 @@ _WARNINGS = (
     'Setting (OMP|MKL)_NUM_THREADS',
     'Multi-processing start method',
     '`broadcast_buffers` is deprecated',
+    '`torch.cuda.amp.GradScaler',
     # The configs have two workers, also on one core. No result depends on their number.
     'This DataLoader will create 2 worker processes',
     # MMEngine looks for a GPU as it is imported. Work that needs one reports these as errors.

@@ -1,4 +1,4 @@
-"""MMAction2's annotation pickle: a dict of ``split`` and ``annotations``.
+"""MMAction2's annotation pickle: a dict of ``split`` and ``annotations``, or a list of those.
 
 Those written here also have the ``layout``, and a user's own set its ``class_names``.
 """
@@ -56,6 +56,7 @@ def read_annotations(path: str) -> Annotations:
                 data = pickle.load(file)
             except Exception as error:  # a damaged pickle can fail in any way
                 raise InputError(f'{path}: is cut or not a pickle ({error!r})') from error
+        data = {'annotations': data} if isinstance(data, list) else data
         contents = _loaded[version] = Annotations(data if isinstance(data, Mapping) else {})
         contents.version = version
     return contents

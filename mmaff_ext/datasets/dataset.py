@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,21 +10,32 @@ from mmaction.datasets import PoseDataset
 from mmaction.registry import DATASETS
 from mmengine.dist import is_main_process
 
-from ..errors import InputError
+from ..compat.clip_list import list_clips_as
+from ..errors import MULTI_LABEL, InputError
 from .annotation_file import Annotations, read_annotations
 
 
-def _split(data: Annotations, path: str, split: str) -> tuple[list[dict], int]:
+def check_names(clips: Iterable[dict], path: str) -> None:
+    counts = Counter(str(clip['frame_dir']) for clip in clips if 'frame_dir' in clip)
+    if repeated := [name for name, count in counts.items() if count > 1]:
+        raise InputError(
+            f'{path}: {counts[repeated[0]]} clips have the frame_dir {repeated[0]!r}, and '
+            f'{len(repeated)} name(s) repeat in all; splits go by name, so give each its own'
+        )
+
+
+def _split(data: Annotations, path: str, split: str | None) -> tuple[list[dict], int]:
     """The split's clips, and how many it names."""
     try:
+        if not all(isinstance(clip, dict) for clip in data['annotations']):
+            raise TypeError('a clip is not a dict')
+        check_names(data['annotations'], path)
+        if 'split' not in data:
+            if split is not None:
+                raise InputError(f'{path}: is a list with no split {split!r}; set split=None')
+            return data['annotations'], len(data['annotations'])
         if split not in data['split']:
             raise InputError(f'{path}: has no split {split!r}, only {", ".join(data["split"])}')
-        counts = Counter(str(clip['frame_dir']) for clip in data['annotations'])
-        if repeated := [name for name, count in counts.items() if count > 1]:
-            raise InputError(
-                f'{path}: {counts[repeated[0]]} clips have the frame_dir {repeated[0]!r}, and '
-                f'{len(repeated)} name(s) repeat in all; splits go by name, so give each its own'
-            )
         names = set(data['split'][split])
         return [clip for clip in data['annotations'] if clip['frame_dir'] in names], len(names)
     except (LookupError, TypeError) as error:
@@ -45,6 +57,8 @@ def _fault(clip: dict, joint_shape: tuple[int, ...]) -> str | None:
     score = clip.get('keypoint_score')
     if score is not None and (np.shape(score) != keypoint.shape[:3] or np.isinf(score).any()):
         return f'keypoint_score must be finite, and of shape {keypoint.shape[:3]}'
+    if isinstance(label, list | tuple | np.ndarray) and np.size(label) > 1:
+        return f'has several labels; {MULTI_LABEL}'
     if not isinstance(label, int | np.integer) or label < 0:
         return f'label is {label!r}, not a class index from 0'
     return None
@@ -58,6 +72,8 @@ class SkeletonDataset(PoseDataset):
     """
 
     def __init__(self, *args: Any, serialize_data: bool = False, **kwargs: Any) -> None:
+        if kwargs.get('multi_class'):
+            raise InputError(MULTI_LABEL)
         # Serialising the clips would hold them in memory twice.
         super().__init__(*args, serialize_data=serialize_data, **kwargs)
 
@@ -65,10 +81,15 @@ class SkeletonDataset(PoseDataset):
         """A worker that is not forked needs only this split."""
         return {**vars(self), '_contents': None}
 
+    def full_init(self) -> None:
+        if not self._fully_initialized:
+            super().full_init()
+            list_clips_as(self.ann_file, [clip.get('frame_dir') for clip in self.data_list])
+
     def shared_with(self, split: str) -> list[str]:
         """The names of its clips that another split of its file has too."""
-        others = {clip['frame_dir'] for clip in _split(self._contents, self.ann_file, split)[0]}
-        return [clip['frame_dir'] for clip in self.data_list if clip['frame_dir'] in others]
+        others = set(self._contents.get('split', {}).get(split, ()))
+        return [clip['frame_dir'] for clip in self.data_list if clip.get('frame_dir') in others]
 
     def load_data_list(self) -> list[dict]:
         self._contents = read_annotations(self.ann_file)

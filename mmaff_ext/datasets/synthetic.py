@@ -8,8 +8,8 @@ from scipy.spatial.transform import Rotation
 from ..errors import InputError
 from ..files import write_text
 from ..skeleton import get_layout
+from .formats.skeleton_file import format_clip
 from .ntu import ClipName
-from .skeleton_file import format_clip
 
 _LAYOUT = get_layout('ntu25')
 #: From its parent to each joint of a standing body, in metres; y is up, and x is for the left side.

@@ -1,7 +1,8 @@
 """From a clip's raw ``keypoint`` array, (M, T, V, C), to the network's input.
 
 Each transform returns a new dict and a new float32 array; its input is never changed. Where it is
-not ``random``, its ``apply`` also takes tensors, and leading batch axes.
+not ``random``, it also takes tensors, and leading batch axes. As in MMAction2, a clip's
+``num_clips`` views stand one after another along its frames, until ``PadBodies`` parts them.
 """
 
 import math
@@ -11,28 +12,45 @@ import numpy as np
 from mmaction.registry import TRANSFORMS
 from mmcv.transforms import BaseTransform
 from scipy.spatial.transform import Rotation
+from torch import Tensor
 
 from ..errors import InputError, check_choice
-from ..skeleton import STREAMS, LayoutSpec, get_layout, steps, to_stream
-from ..skeleton.arrays import Array
+from ..skeleton import LayoutSpec, get_layout, get_stream, steps
+from ..skeleton.arrays import Array, concat
 from .annotation_file import joints_of
+from .formats.clip_files import as_clip
 
 SECOND_SLOT_FILLS = ('zeros', 'copy')
 
 
+def _views(results: dict) -> list[Array]:
+    keypoint, count = results['keypoint'], results.get('num_clips', 1)
+    if not isinstance(keypoint, Tensor):
+        keypoint = np.asarray(keypoint, np.float32)
+    if keypoint.ndim < 4 or 0 in keypoint.shape:
+        raise InputError(
+            f'keypoint must be (bodies, frames, joints, channels), not {keypoint.shape}'
+        )
+    if count == 1:
+        return [keypoint]
+    if 'frame_inds' in results and len(results['frame_inds']) != keypoint.shape[-3]:
+        raise InputError('with num_clips, PoseDecode must come right after the frames are sampled')
+    length = keypoint.shape[-3] // count
+    return [keypoint[..., i * length : (i + 1) * length, :, :] for i in range(count)]
+
+
 class KeypointTransform(BaseTransform):
-    """A function of the ``keypoint`` array alone."""
+    """A function of each view of the ``keypoint`` array alone."""
 
     random = False
 
     def transform(self, results: dict) -> dict:
-        keypoint = np.asarray(results['keypoint'], np.float32)
-        if keypoint.ndim != 4 or not keypoint.size:
-            raise InputError(
-                f'keypoint must be (bodies, frames, joints, channels), not {keypoint.shape}'
-            )
-        self.check(keypoint.shape)
-        return {**results, 'keypoint': self.apply(keypoint)}
+        views = _views(results)
+        self.check(tuple(views[0].shape[-4:]))
+        return {**results, 'keypoint': self.join([self.apply(view) for view in views])}
+
+    def join(self, views: list[Array]) -> Array:
+        return concat(views, -3) if views[1:] else views[0]
 
     def check(self, shape: tuple[int, ...]) -> None:
         """Raise unless a clip of shape (M, T, V, C) fits."""
@@ -68,6 +86,20 @@ class LayoutTransform(KeypointTransform):
 
 
 @TRANSFORMS.register_module()
+class SelectBodies(LayoutTransform):
+    """Of more than ``num_person`` bodies, keep those that ``mmaff predict`` would."""
+
+    def __init__(self, num_person: int = 2, layout: LayoutSpec = 'ntu25') -> None:
+        super().__init__(layout)
+        self.num_person = num_person
+
+    def apply(self, keypoint: Array) -> Array:
+        if keypoint.shape[-4] <= self.num_person:
+            return keypoint
+        return as_clip(keypoint, self.layout, self.num_person)
+
+
+@TRANSFORMS.register_module()
 class CenterSkeleton(LayoutTransform):
     """Put the origin at the first actor's centre, in that actor's first frame."""
 
@@ -91,17 +123,28 @@ class CropResizeFrames(KeypointTransform):
         num_frames: The length of the result.
         ratio: The share of frames to keep. One number crops the centre. A range draws a share and
             an offset, and keeps at least ``num_frames`` frames where the clip has them.
+        num_clips: The number of views, for a test that averages their scores. With one ``ratio``,
+            their crops are spread evenly from the first frame to the last.
     """
 
-    def __init__(self, num_frames: int = 64, ratio: float | tuple[float, float] = 0.95) -> None:
+    def __init__(
+        self, num_frames: int = 64, ratio: float | tuple[float, float] = 0.95, num_clips: int = 1
+    ) -> None:
         shares = np.ravel(ratio).tolist()
         if len(shares) not in (1, 2) or not all(0 < share <= 1 for share in shares):
             raise InputError(f'ratio is {ratio}; it must be one or two numbers in (0, 1]')
         if not isinstance(num_frames, int) or not 1 <= num_frames <= 10_000:
             raise InputError(f'num_frames is {num_frames!r}; it must be from 1 to 10,000')
-        self.num_frames = num_frames
+        if not isinstance(num_clips, int) or not 1 <= num_clips <= 32:
+            raise InputError(f'num_clips is {num_clips!r}; it must be from 1 to 32')
+        self.num_frames, self.num_clips = num_frames, num_clips
         self.ratio = shares
         self.random = len(shares) == 2
+
+    def transform(self, results: dict) -> dict:
+        results = super().transform(results)
+        results.pop('frame_inds', None)  # they were those of other frames
+        return {**results, 'num_clips': results.get('num_clips', 1) * self.num_clips}
 
     def _draw_window(self, frames: int) -> tuple[Array, Array]:
         length = min(max(int(frames * np.random.uniform(*self.ratio)), self.num_frames), frames)
@@ -110,10 +153,10 @@ class CropResizeFrames(KeypointTransform):
     def apply(self, keypoint: Array) -> Array:
         counts = steps.count_frames(keypoint)
         if self.random:
-            start, length = self._draw_window(int(counts[-1]))
+            windows = [self._draw_window(int(counts[-1])) for _ in range(self.num_clips)]
         else:
-            start, length = steps.central_window(counts[..., -1:], self.ratio[0])
-        return steps.resample(keypoint, counts, start, length, self.num_frames)
+            windows = steps.even_windows(counts[..., -1:], self.ratio[0], self.num_clips)
+        return self.join([steps.resample(keypoint, counts, *w, self.num_frames) for w in windows])
 
 
 @TRANSFORMS.register_module()
@@ -192,7 +235,8 @@ class SkeletonStream(LayoutTransform):
 
     Args:
         stream: ``'joint'``, ``'bone'``, ``'limb'``, ``'joint_motion'``, ``'bone_motion'``, or
-            ``'all'``: joints, bones and their motions side by side.
+            ``'all'``: joints, bones and their motions side by side. Or one that
+            ``register_stream`` has added.
         follow: Centre the joints in every frame, so that a walk of metres does not drown the pose.
             Bones do not depend on the origin, and motion keeps the path.
         positions: Give the limb stream its joints and bones, besides their motions.
@@ -206,17 +250,16 @@ class SkeletonStream(LayoutTransform):
         positions: bool = False,
     ) -> None:
         super().__init__(layout)
-        check_choice('stream', stream, STREAMS)
-        self.stream = stream
-        self.options = dict(follow=follow, positions=positions)
+        self.stream, self.follow = stream, follow
+        self.definition = get_stream(stream, positions)
 
     def apply(self, keypoint: Array) -> Array:
-        return to_stream(keypoint, self.stream, self.layout, **self.options)
+        return self.definition(keypoint, self.layout, follow=self.follow)
 
 
 @TRANSFORMS.register_module()
 class PadBodies(KeypointTransform):
-    """Fill the body slots, giving the recognizer's (1, num_person, T, V, C).
+    """Fill the body slots, giving the recognizer's (views, num_person, T, V, C).
 
     Args:
         num_person: The number of slots. A clip with more bodies is an error.
@@ -229,10 +272,9 @@ class PadBodies(KeypointTransform):
         self.num_person = num_person
         self.fill = fill
 
-    def transform(self, results: dict) -> dict:
-        results = super().transform(results)
-        results['keypoint'] = results['keypoint'][None]
-        return results
+    def join(self, views: list[Array]) -> Array:
+        views = [view[..., None, :, :, :, :] for view in views]
+        return concat(views, -5) if views[1:] else views[0]
 
     def check(self, shape: tuple[int, ...]) -> None:
         if shape[0] > self.num_person:

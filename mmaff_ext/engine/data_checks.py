@@ -5,12 +5,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from typing import Any
 
+from mmaction.datasets import PoseDataset
 from torch import Tensor
 from torch.utils.data import DataLoader
 
-from ..card import dataset_configs
 from ..datasets import SkeletonDataset, SkeletonStream
 from ..datasets.annotation_file import file_version
+from ..datasets.dataset import check_names
+from ..datasets.settings import dataset_configs
 from ..errors import InputError
 from ..files import file_digest
 from ..models import MMAFF
@@ -71,15 +73,20 @@ def check_loader(
     """Raise for what would otherwise fail inside a loader worker, or silently train on nothing."""
     dataset = unwrapped_dataset(loader)
     if not isinstance(dataset, SkeletonDataset):
+        if isinstance(dataset, PoseDataset):
+            check_names(map(dataset.get_data_info, range(len(dataset))), dataset.ann_file)
         return
     _check_layout(dataset)
     _check_classes(dataset, model.cls_head.num_classes, class_names)
     clip = dataset.most_bodies
-    if isinstance(model.backbone, MMAFF):
-        try:
-            model.backbone.check_input(tuple(_inputs(dataset, clip).shape[1:]))
-        except InputError as error:
-            raise InputError(f'{_about(dataset, clip)}: {error}') from error
+    try:
+        views, *shape = _inputs(dataset, clip).shape
+        if isinstance(model.backbone, MMAFF):
+            model.backbone.check_input(tuple(shape))
+    except InputError as error:
+        raise InputError(f'{_about(dataset, clip)}: {error}') from error
+    if views > 1 and key == 'train_dataloader':
+        raise InputError(f'the training pipeline gives {views} views; num_clips is for tests')
     masks = any(isinstance(step, SkeletonStream) for step in dataset.pipeline.transforms)
     if dataset.with_missing_joints and not masks:
         raise InputError(

@@ -1,5 +1,7 @@
 """Choosing the device, and saying why a GPU cannot be used."""
 
+import os
+import re
 import warnings
 
 import torch
@@ -9,6 +11,7 @@ from ..errors import InputError
 
 _OR_CPU = 'To use the CPU, give --device cpu (to train.py and test.py: --cfg-options device=cpu)'
 _OLDER_BUILD = "torch's cu126 build"
+_NO_GPU = re.compile('Found no NVIDIA driver|No CUDA GPUs are available|is a stub library')
 
 
 def _cause(error: Exception) -> str:
@@ -19,17 +22,30 @@ def _check_driver() -> None:
     """``device_count()`` asks NVML, which also counts GPUs that this build of CUDA cannot use."""
     if torch.cuda.is_available():
         return
-    if not torch.cuda.device_count():
+    if not (torch.cuda.device_count() or _has_broken_driver()):
         build = 'sees no GPU' if torch.backends.cuda.is_built() else 'was built without CUDA'
         raise InputError(f'device is cuda, but torch {torch.__version__} {build}')
     try:
         torch.cuda.init()
     except RuntimeError as error:
+        code = re.search(r'Error \d+: .*', str(error))
         raise InputError(
-            f'torch sees a GPU, but cannot use it: {_cause(error)}. Install an NVIDIA driver for '
+            f'torch sees a GPU, but cannot use it: {code[0] if code else _cause(error)}. '
+            f'Install an NVIDIA driver for '
             f'CUDA {torch.version.cuda}, or a torch for the driver that you have, such as '
-            f'{_OLDER_BUILD}. {_OR_CPU}'
+            f'{_OLDER_BUILD}; after a driver update, restart the machine. {_OR_CPU}'
         ) from error
+
+
+def _has_broken_driver() -> bool:
+    """After a driver update, say, NVML counts no GPU, and only starting CUDA tells why."""
+    if not torch.backends.cuda.is_built() or os.environ.get('CUDA_VISIBLE_DEVICES') in ('', '-1'):
+        return False
+    try:
+        torch.cuda.init()
+    except RuntimeError as error:
+        return not _NO_GPU.search(str(error))
+    return False
 
 
 def choose_device(name: str | None, processes: int | None = None) -> torch.device:
@@ -39,7 +55,7 @@ def choose_device(name: str | None, processes: int | None = None) -> torch.devic
         processes: How many processes of a distributed job are on this machine, if it is one.
     """
     if name is None:
-        name = 'cuda' if torch.cuda.device_count() else get_device()
+        name = 'cuda' if torch.cuda.device_count() or _has_broken_driver() else get_device()
         if name == 'mps' and processes:  # no process group takes Apple's GPU
             name = 'cpu'
     try:

@@ -13,8 +13,6 @@ from mmengine.optim import DefaultOptimWrapperConstructor
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
-from ..errors import InputError
-
 _LAYERS = (nn.Linear, nn.Conv1d, nn.Conv2d)
 
 
@@ -79,21 +77,31 @@ class MuonAdamW(torch.optim.Optimizer):
 class MuonConstructor(DefaultOptimWrapperConstructor):
     """Groups a recognizer's parameters for ``MuonAdamW``.
 
-    Hidden layers' weights are orthogonalized. Norms, biases and topologies do not decay.
+    Hidden layers' weights are orthogonalized. Norms, biases and topologies do not decay, unless
+    ``paramwise_cfg`` gives them a decay.
     """
 
     def __init__(self, optim_wrapper_cfg: dict, paramwise_cfg: dict | None = None) -> None:
-        if paramwise_cfg:
-            raise InputError('MuonConstructor takes no optim_wrapper.paramwise_cfg')
+        self.by_name = paramwise_cfg and DefaultOptimWrapperConstructor(
+            optim_wrapper_cfg, paramwise_cfg
+        )
         # MMEngine asks for groups only if there is one.
         super().__init__(optim_wrapper_cfg, {'custom_keys': {}})
 
     def add_params(self, params: list[dict], module: Any, *args: Any, **kwargs: Any) -> None:
         weights = {layer.weight for layer in module.modules() if isinstance(layer, _LAYERS)}
         head = set(module.cls_head.parameters())
-        every = list(module.parameters())
-        params += [
-            dict(params=[p for p in every if p in weights and p not in head], orthogonal=True),
-            dict(params=[p for p in every if p in weights and p in head]),
-            dict(params=[p for p in every if p not in weights], weight_decay=0.0),
-        ]
+        singles: list[dict] = []
+        if self.by_name:
+            self.by_name.add_params(singles, module)
+        asked = {single.pop('params')[0]: single for single in singles}
+        groups: dict[tuple[int, str], dict] = {}
+        for p in module.parameters():
+            options = asked.get(p, {})
+            # For a custom key, MMEngine sets the usual decay even if the key names only a rate.
+            if 'lr_mult' in options and 'decay_mult' not in options:
+                options.pop('weight_decay', None)
+            kind = 2 if p not in weights else 1 if p in head else 0
+            options = ({'orthogonal': True}, {}, {'weight_decay': 0.0})[kind] | options
+            groups.setdefault((kind, repr(options)), {'params': [], **options})['params'].append(p)
+        params += [groups[key] for key in sorted(groups)]

@@ -13,9 +13,10 @@ from mmengine.utils.dl_utils import set_multi_processing
 from torch.distributed import init_process_group
 from torch.utils.data import DataLoader
 
-from ..card import dataset_configs, innermost_dataset
+from ..datasets.settings import dataset_configs, innermost_dataset
 from ..errors import InputError
 from ..progress import say
+from ..registry import options_of
 
 _PARTS = ('train', 'val', 'test')
 _REGISTRIES = (
@@ -51,6 +52,7 @@ _READ: dict[str, Collection[str]] = {
         'norm_type',
         'clip_value',
         'error_if_nonfinite',
+        'foreach',
     ),
     'optim_wrapper.paramwise_cfg': (
         *('custom_keys', 'bypass_duplicate', 'bias_lr_mult', 'dcn_offset_lr_mult'),
@@ -58,6 +60,10 @@ _READ: dict[str, Collection[str]] = {
     ),
     'randomness': _parameters(Runner.set_randomness),
 }
+_DEFAULT_HOOKS = (
+    *('runtime_info', 'timer', 'logger', 'param_scheduler', 'checkpoint', 'sampler_seed'),
+    *('sync_buffers', 'norm_start'),
+)
 #: What the Runner takes out before it calls a class.
 _TAKEN_OUT = {
     'optim_wrapper': ('constructor', 'paramwise_cfg'),
@@ -74,15 +80,12 @@ def _options(place: str, node: Mapping[str, Any]) -> Collection[str] | None:
     kind = node.get('type', 'OptimWrapper' if place == 'optim_wrapper' else None)
     if isinstance(kind, str):
         kind = next(filter(None, (known.get(kind) for known in _REGISTRIES)), None)
-    if not inspect.isclass(kind):
+    if not isinstance(kind, type):
         return None
-    names = {'type', *_TAKEN_OUT.get(place.partition('.')[0], ())}
-    for base in (base for base in kind.__mro__[:-1] if '__init__' in vars(base)):
-        names |= _parameters(base.__init__)  # type: ignore[misc]
-        if not inspect.getfullargspec(base.__init__).varkw:  # type: ignore[misc]
-            break
-        if not kind.__module__.startswith(('mmaff_ext.', 'mmengine.')):
-            return None  # its **kwargs may go anywhere, as ST-GCN's go to its blocks
+    parameters, is_open = options_of(kind)
+    if is_open:
+        return None
+    names = {'type', *_TAKEN_OUT.get(place.partition('.')[0], ()), *parameters}
     # Its base class stores these two, and nothing looks at them.
     return names - {'train_cfg', 'test_cfg'} if kind.__name__ == 'MMAFFRecognizer' else names
 
@@ -124,10 +127,17 @@ def _is_read(key: str, node: Any, place: str = '') -> bool:
     children = _children(node)
     options = _options(place, node) if isinstance(node, Mapping) else None
     name, _, rest = key.partition('.')
-    if place.rpartition('.')[0] == 'default_hooks' and children and 'type' not in children:
+    parent, _, own_name = place.rpartition('.')
+    if (
+        (parent == 'default_hooks' or own_name == 'loss_cls')
+        and children
+        and 'type' not in children
+    ):
         return False
+    if parent == 'default_hooks' and node is None:
+        return own_name in _DEFAULT_HOOKS
     return all(
-        (options is None or child in options or str(child).startswith('_'))
+        (options is None or child in options or child in ('_delete_', '_scope_'))
         and _is_read(rest, children.get(child), _join(place, child))
         for child in ([name] if name else children)
     )
@@ -140,6 +150,10 @@ def _check(key: str, cfg: Config, before: dict[str, Any]) -> None:
         if innermost_dataset(cfg.get(loader) or {}).get('pipeline') != cfg[name]:
             instead = key.replace(name, f'{loader}.dataset.pipeline', 1)
             raise InputError(f'the loader has its own copy of {name}; set {instead}')
+    elif name == 'custom_hooks' and not isinstance(cfg[name], list | tuple | None):
+        raise InputError('custom_hooks is a list; give it whole, in a config file')
+    elif key == 'auto_scale_lr.base_batch_size' and not cfg.auto_scale_lr.get('enable'):
+        raise InputError(f'nothing reads {key} without auto_scale_lr.enable=True')
     elif key == 'ann_file':
         followed = (cfg.get('default_ann_file'), cfg.ann_file)
         if not any(dataset.get('ann_file') in followed for dataset in dataset_configs(cfg)):

@@ -20,23 +20,24 @@ from mmengine.optim import AmpOptimWrapper
 from mmengine.runner import BaseLoop
 from torch import nn
 
-from ..card import Card, dataset_configs
-from ..compat.checkpoints import load_safely
+from ..checkpoints.card import Card
+from ..checkpoints.fine_tuning import fine_tune_from
+from ..checkpoints.matching import check_one_stream
+from ..checkpoints.reading import CARD_KEY, read_checkpoint
 from ..compat.devices import local_rank, mmengine_on
 from ..compat.runner import MendedRunner
+from ..datasets.settings import dataset_configs
 from ..errors import InputError
 from ..files import locking
-from ..models import MMAFF
+from ..models import MMAFF, MMAFFRecognizer
 from ..ops import full_float32, keep_freed_memory
 from ..outputs import Output
-from .card_match import check_one_stream
-from .checkpoint import CARD_KEY, Checkpoint, read_checkpoint
-from .checkpoint_hook import SafeCheckpointHook
 from .data_checks import check_held_out, check_loader
 from .devices import check_usable, choose_device, describe_device
 from .failures import end_with_launcher, explaining_failures, start_worker
-from .fine_tuning import fine_tune_from
-from .loss_hook import LateLossHook
+from .hooks.checkpoint import SafeCheckpointHook
+from .hooks.loss import LateLossHook
+from .hooks.precision import ValPrecisionHook
 from .seeding import SeedHook, seeded
 from .start import (
     RUN_KEY,
@@ -88,14 +89,22 @@ def _open_device(cfg: Config) -> torch.device:
     if device.type == 'cuda' and processes:
         device = torch.device('cuda', rank)
     check_usable(device)
+    if device.type == 'cuda' and processes:  # NCCL uses the current device, wherever it is called
+        torch.cuda.set_device(device)
     return device
 
 
 def _check_options(cfg: Config, device: torch.device) -> None:
     if cfg.get('sync_bn'):
         raise InputError("sync_bn is not supported: each process keeps its batch's statistics")
-    if device.type == 'cpu' and (cfg.get('optim_wrapper') or {}).get('type') == 'AmpOptimWrapper':
-        raise InputError('--amp needs a GPU; a CPU that has bf16 uses it without the flag')
+    wrapper = cfg.get('optim_wrapper') or {}
+    if device.type in ('cpu', 'mps') and wrapper.get('type') == 'AmpOptimWrapper':
+        raise InputError(
+            '--amp needs a GPU with CUDA; a CPU that has bf16 uses it without the flag'
+        )
+    counts = wrapper.get('accumulative_counts', 1)
+    if not (isinstance(counts, int) and counts > 0):
+        raise InputError(f'accumulative_counts is {counts!r}; it must be a whole number from 1')
     seed = (cfg.get('randomness') or {}).get('seed')
     if seed is not None and not (isinstance(seed, int) and 0 <= seed < 2**32):
         raise InputError(f'the seed is {seed!r}; it must be a whole number from 0 to {2**32 - 1}')
@@ -110,6 +119,13 @@ def _check_options(cfg: Config, device: torch.device) -> None:
 def _known_options(key: str) -> Iterator[None]:
     try:
         yield
+    except KeyError as error:  # MMEngine's registry
+        name = re.match(r'\W*([\w.]+) is not in the ', str(error))
+        if name is None:
+            raise
+        raise InputError(
+            f'{key}: {name[1]} is not registered; name its module with --import or custom_imports'
+        ) from error
     except TypeError as error:
         if 'unexpected keyword argument' not in str(error):
             raise
@@ -160,7 +176,9 @@ class MMAFFRunner(MendedRunner):
             hook = hooks.get(key, {'type': theirs})
             if isinstance(hook, dict) and hook.get('type') == theirs:
                 hooks[key] = {**hook, 'type': ours}
-        super().register_default_hooks({**hooks, 'seed': SeedHook()})
+        super().register_default_hooks(
+            {**hooks, 'seed': SeedHook(), 'precision': ValPrecisionHook()}
+        )
 
     def build_model(self, model: Any) -> Any:
         with _known_options('model'):
@@ -206,11 +224,16 @@ class MMAFFRunner(MendedRunner):
     def _announce(self, *, learning: bool) -> None:
         backbone, precision = self.bare_model.backbone, 'float32'
         if isinstance(backbone, MMAFF):
-            precision = str(backbone.activation_dtype(learning=learning)).removeprefix('torch.')
+            if learning or backbone.precision != 'auto':
+                precision = backbone.training_precision
         elif learning and isinstance(self.optim_wrapper, AmpOptimWrapper):
             precision = 'mixed precision'
         device = describe_device(self.device, self.world_size)
         self._note(f'{"Training" if learning else "Testing"} on {device}, in {precision}')
+        if isinstance(backbone, MMAFF) and isinstance(self.bare_model, MMAFFRecognizer):
+            layers = self.bare_model.layers_needing_every_body()
+            if names := sorted({type(layer).__name__ for layer in layers}):
+                self._note(f'Empty body slots are computed too, because of {", ".join(names)}')
 
     def train(self) -> nn.Module:
         check_one_stream(self.cfg, [d.get('pipeline', []) for d in dataset_configs(self.cfg)])
@@ -272,15 +295,15 @@ class MMAFFRunner(MendedRunner):
 
     def load_checkpoint(self, filename: str, *args: Any, **kwargs: Any) -> dict:
         """Load weights that must fit, for testing or for ``resume``. MMEngine's only warns."""
-        contents = load_safely(filename)
-        checkpoint = Checkpoint.of(filename, contents)
+        checkpoint = read_checkpoint(filename)
+        contents = checkpoint.contents
         if self._start is not None:
             check_resumable(checkpoint, self._facts)
             check_cosine(checkpoint, self.param_schedulers)
         if isinstance(meta := contents.get('meta'), dict):
             meta.pop('config', None)  # text that MMEngine's resume would run
         self.call_hook('after_load_checkpoint', checkpoint=contents)  # an EMAHook swaps weights
-        Checkpoint.of(filename, contents).load_into(self.bare_model, self.card, self.cfg)
+        checkpoint.load_into(self.bare_model, self.card, self.cfg)
         self._has_loaded = True
         self.logger.info(f'Loaded {filename}')
         return contents

@@ -10,9 +10,9 @@ from mmengine.config import Config
 from mmengine.optim import CosineAnnealingParamScheduler
 from mmengine.runner import Runner
 
+from ..checkpoints.reading import Checkpoint, last_checkpoint, lost_checkpoint
 from ..compat.runner import accumulated_batches
 from ..errors import InputError
-from .checkpoint import Checkpoint, last_checkpoint, lost_checkpoint
 from .data_checks import unwrapped_dataset
 
 #: Where in a checkpoint's ``meta`` :func:`run_facts` are.

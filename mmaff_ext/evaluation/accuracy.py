@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from mmaction.evaluation import AccMetric
 from mmaction.registry import METRICS
+from scipy.special import log_softmax
 
 from ..compat.dump import THROUGH_PROCESS_GROUP
 from ..errors import InputError
@@ -14,6 +15,13 @@ def check_scores(scores: np.ndarray) -> None:
     broken = ~np.isfinite(scores).all(axis=1)
     if broken.any():
         raise InputError(f'{broken.sum()} of {len(scores)} clips have NaN or infinite scores')
+
+
+def as_logits(scores: np.ndarray) -> np.ndarray:
+    """MMAction2's own heads give probabilities, whose logarithms rank as their logits do."""
+    if scores.min() >= 0 and np.allclose(scores.sum(axis=1), 1, atol=1e-2):
+        return np.log(scores.clip(min=np.finfo(np.float32).smallest_subnormal))
+    return scores
 
 
 def accuracies(scores: np.ndarray, labels: np.ndarray) -> dict[str, float]:
@@ -36,7 +44,7 @@ def accuracies(scores: np.ndarray, labels: np.ndarray) -> dict[str, float]:
 
 @METRICS.register_module()
 class SkeletonAccMetric(AccMetric):
-    """``AccMetric`` with the figures of :func:`accuracies`.
+    """``AccMetric`` with the figures of :func:`accuracies`, and the cross-entropy as ``loss``.
 
     Upstream's gives NaN scores an accuracy, and its ``mean1`` counts a class that is predicted
     but absent from the labels as a zero.
@@ -48,4 +56,12 @@ class SkeletonAccMetric(AccMetric):
         super().__init__(collect_device=collect_device, prefix=prefix)
 
     def calculate(self, preds: list[np.ndarray], labels: list[Any]) -> dict[str, float]:
-        return accuracies(np.stack(preds), np.array(labels))
+        scores, truth = np.stack(preds), np.array(labels)
+        figures = accuracies(scores, truth)
+        loss = -log_softmax(as_logits(scores), axis=1)[np.arange(len(truth)), truth].mean()
+        return {**figures, 'loss': float(loss)}
+
+    def evaluate(self, size: int) -> dict[str, float]:
+        """``save_best='loss'`` looks for that key, and would maximise ``acc/loss``."""
+        figures = super().evaluate(size)
+        return {key.replace('acc/loss', 'loss'): value for key, value in figures.items()}

@@ -1,6 +1,5 @@
 """Weighted fusion of several streams' scores."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, check_fusion_weights
 from ..files import StrPath
 from ..progress import track
-from .accuracy import accuracies
+from .accuracy import accuracies, as_logits
 from .dumps import Dump, read_dump
 from .matching import line_up
 
@@ -19,15 +18,8 @@ from .matching import line_up
 _GRID = [tenths / 10 for tenths in range(11)]
 
 
-def _logits(scores: np.ndarray) -> np.ndarray:
-    """MMAction2's own heads dump probabilities, whose logarithms rank as their logits do."""
-    if scores.min() >= 0 and np.allclose(scores.sum(axis=1), 1, atol=1e-2):
-        return np.log(scores.clip(min=np.finfo(np.float32).smallest_subnormal))
-    return scores
-
-
 def _fused(dumps: Sequence[Dump], weights: Sequence[float]) -> np.ndarray:
-    return np.average([_logits(dump.scores) for dump in dumps], axis=0, weights=weights)
+    return np.average([as_logits(dump.scores) for dump in dumps], axis=0, weights=weights)
 
 
 def _stream_names(paths: Sequence[Path]) -> list[str]:
@@ -62,7 +54,7 @@ def _check_held_out(searched: Sequence[Dump], reported: Sequence[Dump]) -> None:
 
 def _search_weights(dumps: Sequence[Dump], labels: np.ndarray) -> list[float]:
     """From equal weights, change one at a time for as long as top-1 rises."""
-    logits = np.stack([_logits(dump.scores) for dump in dumps])
+    logits = np.stack([as_logits(dump.scores) for dump in dumps])
 
     def hits(weights: list[float]) -> int:
         return int((np.tensordot(weights, logits, 1).argmax(axis=1) == labels).sum())
@@ -106,8 +98,7 @@ def fuse_dumps(
     weights = [1.0] * len(paths) if weights is None else weights
     if len(weights) != len(paths):
         raise InputError(f'there are {len(paths)} dumps but {len(weights)} weights')
-    if not (all(0 <= weight < math.inf for weight in weights) and any(weights)):
-        raise InputError(f'weights must be finite, not negative and not all zero: {list(weights)}')
+    check_fusion_weights(weights)
 
     dumps, truth = line_up(_read_all(paths), by_position, Path(labels) if labels else None)
     if search_on is not None:

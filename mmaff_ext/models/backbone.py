@@ -4,7 +4,7 @@ Network for Skeleton-Based Action Recognition", Sensors 2023, 23(12):5414 (its F
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import torch
 from mmaction.registry import MODELS
@@ -15,6 +15,7 @@ from ..errors import InputError, check_choice
 from ..ops import PRECISIONS, Bodies, compute_dtype
 from ..skeleton import get_layout
 from .layers import Projection, to_slots
+from .parts import autocast_for, call, custom_layers, need_every_body
 from .sagc import SAGC
 from .taff import TAFF
 
@@ -37,6 +38,13 @@ class Handoff:
     features: Tensor
     residual: Tensor | None
     bodies: Bodies
+
+    def for_every_body(self) -> 'Handoff':
+        def spread(x: Tensor) -> Tensor:
+            return self.bodies.unpack(x).flatten(0, 1)
+
+        residual = None if self.residual is None else spread(self.residual)
+        return Handoff(spread(self.features), residual, Bodies.every(self.bodies.index))
 
 
 class STAFBlock(nn.Module):
@@ -72,10 +80,10 @@ class STAFBlock(nn.Module):
         self.taff = None if defer_taff else TAFF(channels, **self.taff_options)
 
     def forward(self, x: Tensor, bodies: Bodies) -> Tensor | Handoff:
-        y = self.sagc(x, bodies)
+        y = call(self.sagc, x, bodies)
         residual = x if self.has_residual else None
         if self.residual is not None:
-            residual = self.residual(x, bodies)
+            residual = call(self.residual, x, bodies)
         return Handoff(y, residual, bodies) if self.taff is None else self.taff(y, residual, bodies)
 
 
@@ -93,7 +101,13 @@ class MMAFF(BaseModule):
             block.
         dilation: The dilation of TA's second branch: ``'adaptive'``, a number, or one for each
             block.
-        tff: ``'paper'`` (Eq. 6), ``'released'`` or ``'none'``; see :class:`TAFF`.
+        tff: ``'paper'`` (Eq. 6), ``'released'`` or ``'none'``; see :class:`TFF`.
+        gate: The config of a registered layer to take the place of every TFF's gate. It is built
+            with ``channels``, and returns logits.
+        extra_branches: Configs of registered layers, each one more branch of every TA. They are
+            built with ``channels`` and ``stride``.
+        frozen_stages: Train neither the input norm nor that many blocks, and keep their
+            statistics. As in MMAction2, -1 freezes nothing.
         defer_last_taff: Stop before the last block's TAFF and return a :class:`Handoff`,
             for a ``TAFFNeck`` to finish.
         pool: Return the mean over frames and joints, (N, M, C, 1, 1).
@@ -113,6 +127,9 @@ class MMAFF(BaseModule):
         kernel_size: PerBlock = 'adaptive',
         dilation: PerBlock = 'adaptive',
         tff: str = 'paper',
+        gate: dict | None = None,
+        extra_branches: Sequence[dict] = (),
+        frozen_stages: int = -1,
         defer_last_taff: bool = False,
         pool: bool = False,
         precision: str = 'auto',
@@ -120,13 +137,13 @@ class MMAFF(BaseModule):
     ) -> None:
         super().__init__(init_cfg=init_cfg)
         check_choice('precision', precision, PRECISIONS)
+        check_choice('frozen_stages', frozen_stages, range(-1, len(widths) + 1))
         graph = torch.from_numpy(get_layout(layout).adjacency()).float()
         self.layout = layout
         self.input_shape = (num_person, graph.shape[-1], in_channels)
         self.pool = pool
         self.precision = precision
-        #: Set by the recognizer during a validation step.
-        self.validating = False
+        self.frozen_stages = frozen_stages
         self.input_norm = nn.BatchNorm1d(num_person * graph.shape[-1] * in_channels)
         sizes = _per_block('kernel_size', kernel_size, len(widths))
         rates = _per_block('dilation', dilation, len(widths))
@@ -140,6 +157,8 @@ class MMAFF(BaseModule):
                 kernel_size=sizes[i],
                 dilation=rates[i],
                 tff=tff,
+                gate=gate,
+                extra_branches=extra_branches,
             )
             for i, width in enumerate(widths)
         ]
@@ -148,6 +167,18 @@ class MMAFF(BaseModule):
         self.neck_options: dict[str, Any] = {}
         if defer_last_taff:
             self.neck_options = dict(blocks[-1].taff_options, in_channels=widths[-1])
+            self.neck_options['frozen'] = frozen_stages == len(widths)
+        for stage in self._frozen():
+            stage.requires_grad_(False).eval()
+
+    def _frozen(self) -> list[nn.Module]:
+        return [self.input_norm, *self.blocks][: self.frozen_stages + 1]
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        for stage in self._frozen():
+            stage.eval()
+        return self
 
     def check_input(self, shape: Sequence[int]) -> None:
         """Raise unless a clip of shape (M, T, V, C) fits."""
@@ -161,10 +192,15 @@ class MMAFF(BaseModule):
                     f'clips have {got} {what}, but model.backbone.{key} gives {wanted}'
                 )
 
-    def activation_dtype(self, *, learning: bool) -> torch.dtype:
-        """The type that it computes in: in training and validation, or else in a test."""
-        precision = 'float32' if self.precision == 'auto' and not learning else self.precision
-        return compute_dtype(precision, self.input_norm.weight)
+    @property
+    def training_precision(self) -> str:
+        """What ``precision`` comes to in training, on the present device."""
+        half = compute_dtype(self.precision, next(self.parameters())) == torch.bfloat16
+        return 'bfloat16' if half else 'float32'
+
+    def custom_layers(self) -> list[nn.Module]:
+        """The layers that a user has added or hooked. The input norm sees every body anyway."""
+        return custom_layers(self, leave_out=self.input_norm)
 
     def forward(self, clips: Tensor, bodies: Bodies | None = None) -> Tensor | Handoff:
         """(N, M, T, V, C) clips to (N, M, widths[-1], T', V) features.
@@ -173,13 +209,16 @@ class MMAFF(BaseModule):
         """
         self.check_input(tuple(clips.shape[1:]))
         n, m, t, v, c = clips.shape
-        parameter = self.input_norm.weight
-        dtype = self.activation_dtype(learning=self.training or self.validating)
-        bodies = bodies or Bodies.distinct(clips)
-        with torch.autocast(clips.device.type, enabled=False):
+        parameter, custom = next(self.parameters()), self.custom_layers()
+        exact = self.precision == 'auto' and not self.training
+        dtype = compute_dtype('float32' if exact else self.precision, parameter)
+        bodies = (
+            Bodies.every(clips) if need_every_body(custom) else bodies or Bodies.distinct(clips)
+        )
+        with autocast_for(custom, clips.device, dtype):
             x = clips.to(parameter.dtype).permute(0, 1, 3, 4, 2).reshape(n, m * v * c, t)
             x = bodies.pack(self.input_norm(x).view(n, m, v, c, t))
             x = x.transpose(2, 3).contiguous().to(dtype)
             for block in self.blocks:
-                x = block(x, bodies)
+                x = call(block, x, bodies)
         return x if isinstance(x, Handoff) else to_slots(x, bodies, parameter.dtype, pool=self.pool)

@@ -4,23 +4,34 @@ import math
 from typing import Any
 
 import torch
-from mmaction.models import GCNHead
+from mmaction.models import CBFocalLoss, GCNHead
 from mmaction.registry import MODELS
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..errors import InputError
+from ..errors import MULTI_LABEL, InputError
 from ..ops import send
+from ..progress import say
 
 
 @MODELS.register_module()
 class MMAFFHead(GCNHead):
     """``GCNHead`` with the authors' initialisation, predicting logits, which fusion adds up."""
 
+    label_smooth_eps: float
+
     def __init__(self, num_classes: int, in_channels: int, **kwargs: Any) -> None:
         super().__init__(
             num_classes, in_channels, **{'average_clips': 'score', 'init_cfg': None, **kwargs}
         )
+        if self.multi_class:
+            raise InputError(MULTI_LABEL)
+        if isinstance(self.loss_cls, CBFocalLoss):
+            if self.loss_cls.num_classes != num_classes:
+                raise InputError(f"CBFocalLoss's samples_per_cls must have {num_classes} counts")
+            if self.label_smooth_eps:
+                say('note: CBFocalLoss takes whole labels, so label_smooth_eps is not used')
+                self.label_smooth_eps = 0.0
         nn.init.normal_(self.fc.weight, std=math.sqrt(2 / num_classes))
 
     def forward(self, x: Tensor, **kwargs: Any) -> Tensor:

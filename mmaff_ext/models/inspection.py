@@ -12,7 +12,7 @@ from ..ops import Bodies
 from .backbone import MMAFF
 from .recognizer import MMAFFRecognizer
 from .sagc import SAGC
-from .taff import Gate
+from .taff import TFF
 
 
 @dataclass(frozen=True)
@@ -35,27 +35,28 @@ def inspect_blocks(recognizer: MMAFFRecognizer, clips: Tensor) -> list[BlockView
     """Run (N, M, T, V, C) clips through a recognizer that is in evaluation mode."""
     if not isinstance(recognizer.backbone, MMAFF):
         raise InputError('only an MMAFF backbone has STAF blocks to look into')
-    present = Bodies.present(clips)
-    bodies = Bodies.only(present)
-    real = bodies.pack(present)
+    real = Bodies.present(clips).flatten()  # with hooks, every body is computed
     topologies: list[tuple[Tensor, Tensor]] = []
     gates: list[Tensor] = []
 
     def on_sagc(sagc: SAGC, inputs: tuple, _: Tensor) -> None:
-        basis, mix = sagc.topology_factors(inputs[0][real])
-        mean = torch.einsum('prk,pr->pk', basis.mean(dim=1, dtype=mix.dtype), mix.mean(dim=1))
-        topologies.append((sagc.graph.clone(), mean.view_as(sagc.graph).mT))
+        basis, mix = sagc.topology_factors(*inputs)
+        mean = torch.einsum(
+            'prk,pr->pk', basis[:, real].mean(dim=1, dtype=mix.dtype), mix.mean(dim=1)
+        )
+        topologies.append((sagc.graph.clone(), mean.to(sagc.graph).view_as(sagc.graph).mT))
 
-    def on_gate(gate: Gate, inputs: tuple, logits: Tensor) -> None:
-        gates.append(logits[real].float().sigmoid().mean(dim=(1, 2, 3)))
+    def on_tff(tff: TFF, inputs: tuple, _: Tensor) -> None:
+        if (logits := inputs[2]) is not None:
+            gates.append(logits.expand_as(inputs[0])[real].float().sigmoid().mean(dim=(1, 2, 3)))
 
     with ExitStack() as hooks:
         for module in recognizer.modules():
             if isinstance(module, SAGC):
                 hooks.enter_context(module.register_forward_hook(on_sagc))
-            elif isinstance(module, Gate):
-                hooks.enter_context(module.register_forward_hook(on_gate))
-        recognizer.extract_feat(clips[:, None], bodies=bodies)
+            elif isinstance(module, TFF):
+                hooks.enter_context(module.register_forward_hook(on_tff))
+        recognizer.extract_feat(clips[:, None])
     return [
         BlockView(a.cpu().numpy(), q.cpu().numpy(), gates[i].cpu().numpy() if gates[i:] else None)
         for i, (a, q) in enumerate(topologies)

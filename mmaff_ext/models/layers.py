@@ -1,30 +1,71 @@
-"""The 1x1 convolution and batch norm that SAGC and TAFF are made of.
+"""The convolutions, pool and batch norm that SAGC and TAFF are made of.
 
 All layers take (bodies, joints, frames, channels).
 """
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from ..ops import Bodies, Scaling, normalize, pointwise, remade, sum_frames, weighted_batch_norm
-
-
-def every_nth_frame(x: Tensor, stride: int) -> Tensor:
-    return x if stride == 1 else x[:, :, ::stride].contiguous()
+from .. import ops
+from ..ops import Bodies, Scaling
+from .parts import call, is_stock, takes_bodies
 
 
 class Pointwise(nn.Linear):
-    """A 1x1 convolution, or ``parts`` of equal width side by side, each Kaiming-initialised."""
+    """A 1x1 convolution on every ``stride``-th frame.
 
-    def __init__(self, in_channels: int, out_channels: int, *, parts: int = 1) -> None:
+    It may hold ``parts`` of equal width side by side, each Kaiming-initialised.
+    """
+
+    def __init__(
+        self, in_channels: int, out_channels: int, *, stride: int = 1, parts: int = 1
+    ) -> None:
         super().__init__(in_channels, out_channels)
+        self.stride, self.parts = stride, parts
         nn.init.normal_(self.weight, std=math.sqrt(2 * parts / out_channels))
         nn.init.zeros_(self.bias)
+
+    def forward(self, x: Tensor, *, bias: bool = True) -> Tensor:
+        x = x if self.stride == 1 else x[:, :, :: self.stride].contiguous()
+        return ops.pointwise(x, self.weight, self.bias if bias else None)
+
+
+class TemporalConv(nn.Conv2d):
+    """A convolution along frames."""
+
+    def __init__(self, channels: int, size: int, *, stride: int = 1, dilation: int = 1) -> None:
+        padding = dilation * (size // 2)
+        super().__init__(channels, channels, (1, size), (1, stride), (0, padding), (1, dilation))
+        assert self.bias is not None
+        nn.init.kaiming_normal_(self.weight, mode='fan_out')
+        nn.init.zeros_(self.bias)
+
+    def forward(self, x: Tensor, *, bias: bool = True) -> Tensor:
+        options = self.stride, self.padding, self.dilation
+        return ops.convolve(x, self.weight, self.bias if bias else None, *options)
+
+
+class TemporalMaxPool(nn.Module):
+    """The maximum of each three frames."""
+
+    def __init__(self, stride: int = 1) -> None:
+        super().__init__()
+        self.stride = stride
+
+    def forward(self, x: Tensor) -> Tensor:
+        return ops.temporal_max_pool(x, self.stride)
+
+
+class Unnormalized(NamedTuple):
+    """``values + bias``. The norm absorbs the bias for nothing, and may overwrite the values."""
+
+    values: Tensor
+    bias: Tensor | None = None
 
 
 class BodyNorm(nn.BatchNorm1d):
@@ -34,74 +75,99 @@ class BodyNorm(nn.BatchNorm1d):
     running_var: Tensor
     num_batches_tracked: Tensor
 
-    def forward(  # type: ignore[override]
-        self,
-        x: Tensor,
-        bodies: Bodies,
-        offset: Tensor | None = None,
-        *,
-        add: Tensor | None = None,
-        relu: bool = False,
+    def forward(self, x: Tensor, bodies: Bodies) -> Tensor:  # type: ignore[override]
+        return self.fused(Unnormalized(x.clone(memory_format=torch.contiguous_format)), bodies)
+
+    def fused(
+        self, x: Unnormalized, bodies: Bodies, add: Tensor | None = None, relu: bool = False
     ) -> Tensor:
-        """Normalise ``x + offset``, where ``offset`` is the bias that the last layer left out.
+        """The norm, ``add`` and the ReLU in one pass over memory."""
+        y, by = self._learn(x, bodies, add, relu) if self.training else self._infer(x, add, relu)
+        if relu and add is None:  # the next layer need not store it
+            return ops.recomputable(y, partial(ops.normalize, x.values, by, relu=True))
+        return y
 
-        ``add`` and the ReLU follow in the same pass over memory. Inference may overwrite ``x``.
-        """
-        return self.with_scaling(x, bodies, offset, add, relu)[0]
+    def _infer(self, x: Unnormalized, add: Tensor | None, relu: bool) -> tuple[Tensor, Scaling]:
+        by = Scaling(self.running_mean, self.running_var, self.weight, self.bias, self.eps)
+        if x.bias is not None and torch.is_grad_enabled():
+            by = by._replace(bias=by.bias + x.bias * by.weight * (by.var + by.eps).rsqrt())
+        elif x.bias is not None:  # the same in one step, but a mean gets no gradient
+            by = by._replace(mean=by.mean - x.bias)
+        return ops.normalize(x.values, by, add, relu, inplace=True), by
 
-    def with_scaling(
-        self, x: Tensor, bodies: Bodies, offset: Tensor | None, add: Tensor | None, relu: bool
+    def _learn(
+        self, x: Unnormalized, bodies: Bodies, add: Tensor | None, relu: bool
     ) -> tuple[Tensor, Scaling]:
-        """The result, and the scaling that made it."""
-        weight, bias = self.weight, self.bias
-        if not self.training:
-            by = Scaling(self.running_mean, self.running_var, weight, bias, self.eps)
-            if offset is not None and torch.is_grad_enabled():
-                by = by._replace(bias=bias + offset * weight * (by.var + by.eps).rsqrt())
-            elif offset is not None:  # the same in one step, but a mean gets no gradient
-                by = by._replace(mean=by.mean - offset)
-            return normalize(x, by, add, relu, inplace=True), by
-        count = bodies.total * x.shape[1] * x.shape[2]
+        count = bodies.total * x.values.shape[1] * x.values.shape[2]
         if count < 2:
             raise ValueError('batch norm needs at least two bodies in a training batch')
-        y, mean, var = weighted_batch_norm(x, weight, bias, offset, bodies, self.eps, add, relu)
+        y, mean, var = ops.weighted_batch_norm(
+            x.values, self.weight, self.bias, x.bias, bodies, self.eps, add, relu
+        )
         with torch.no_grad():
             batches = self.num_batches_tracked.add_(1)
             rate = 1 / batches.to(mean.dtype) if self.momentum is None else self.momentum
-            self.running_mean.lerp_(mean if offset is None else mean + offset, rate)
+            self.running_mean.lerp_(mean if x.bias is None else mean + x.bias, rate)
             self.running_var.lerp_(var * (count / (count - 1)), rate)
-        return y, Scaling(mean, var, weight, bias, self.eps)
+        return y, Scaling(mean, var, self.weight, self.bias, self.eps)
+
+
+def before_norm(layer: nn.Module, x: Tensor, bodies: Bodies) -> Unnormalized:
+    """``layer(x)``, for :func:`normalize`."""
+    if not is_stock(layer):
+        return Unnormalized(call(layer, x, bodies).clone())
+    if isinstance(layer, Pointwise | TemporalConv):
+        return Unnormalized(layer(x, bias=False), layer.bias)
+    return Unnormalized(layer(x, bodies) if takes_bodies(layer) else layer(x))
+
+
+def concatenate(parts: Sequence[Unnormalized]) -> Unnormalized:
+    """Along the channels."""
+    values = torch.cat([part.values for part in parts], dim=3)
+    like = next((part.bias for part in parts if part.bias is not None), None)
+    if like is None:
+        return Unnormalized(values)
+    biases = [like.new_zeros(x.shape[3]) if bias is None else bias for x, bias in parts]
+    return Unnormalized(values, torch.cat(biases))
+
+
+def normalize(
+    norm: nn.Module, x: Unnormalized, bodies: Bodies, add: Tensor | None = None, relu: bool = False
+) -> Tensor:
+    """``norm(x) + add``, then a ReLU if asked."""
+    if isinstance(norm, BodyNorm) and is_stock(norm):
+        return norm.fused(x, bodies, add, relu)
+    y = call(norm, x.values if x.bias is None else x.values + x.bias.to(x.values.dtype), bodies)
+    y = y if add is None else y + add
+    return y.relu() if relu else y
 
 
 class Projection(nn.Module):
-    """A 1x1 convolution on every ``stride``-th frame, then batch norm."""
+    """A 1x1 convolution, batch norm and, if asked, a ReLU."""
+
+    fuses_addition = True
 
     def __init__(
-        self, in_channels: int, out_channels: int, *, stride: int = 1, parts: int = 1
+        self,
+        in_channels: int,
+        out_channels: int,
+        *,
+        stride: int = 1,
+        parts: int = 1,
+        relu: bool = False,
     ) -> None:
         super().__init__()
-        self.stride = stride
-        self.conv = Pointwise(in_channels, out_channels, parts=parts)
+        self.conv = Pointwise(in_channels, out_channels, stride=stride, parts=parts)
         self.norm = BodyNorm(out_channels)
-
-    def _product(self, x: Tensor) -> Tensor:
-        return pointwise(every_nth_frame(x, self.stride), self.conv.weight)
+        self.relu = relu
 
     def forward(self, x: Tensor, bodies: Bodies, add: Tensor | None = None) -> Tensor:
-        return self.norm(self._product(x), bodies, self.conv.bias, add=add)
-
-    @contextmanager
-    def rectified(self, x: Tensor, bodies: Bodies) -> Iterator[Tensor]:
-        """ReLU of the result. The layers that read it inside the block do not store it."""
-        product = self._product(x)
-        y, by = self.norm.with_scaling(product, bodies, self.conv.bias, None, True)
-        with remade(y, partial(normalize, product, by, relu=True)):
-            yield y
+        return normalize(self.norm, before_norm(self.conv, x, bodies), bodies, add, self.relu)
 
 
 def mean_of_body(x: Tensor) -> Tensor:
     """(B, V, T, C) to (B, 1, 1, C), in float32 at least."""
-    return sum_frames(x).mean(dim=1)[:, None, None] / x.shape[2]
+    return ops.sum_body(x) / x.shape[1] / x.shape[2]
 
 
 def to_slots(x: Tensor, bodies: Bodies, dtype: torch.dtype, *, pool: bool) -> Tensor:

@@ -1,6 +1,8 @@
 """TAFF as an MMAction2 neck."""
 
-import torch
+from collections.abc import Sequence
+from typing import Self
+
 from mmaction.registry import MODELS
 from mmengine.model import BaseModule
 from torch import Tensor
@@ -9,6 +11,7 @@ from ..errors import InputError
 from ..ops import Bodies
 from .backbone import Handoff
 from .layers import to_slots
+from .parts import autocast_for, custom_layers, need_every_body
 from .taff import TAFF
 
 
@@ -22,7 +25,8 @@ class TAFFNeck(BaseModule):
     Args:
         in_channels: The width of the features.
         stride: The temporal stride.
-        kernel_size, dilation, tff, pool: As for ``MMAFF``.
+        kernel_size, dilation, tff, gate, extra_branches, pool: As for ``MMAFF``.
+        frozen: Do not train it, and keep its statistics.
     """
 
     def __init__(
@@ -33,15 +37,30 @@ class TAFFNeck(BaseModule):
         kernel_size: int | str = 'adaptive',
         dilation: int | str = 'adaptive',
         tff: str = 'paper',
+        gate: dict | None = None,
+        extra_branches: Sequence[dict] = (),
         pool: bool = False,
+        frozen: bool = False,
         init_cfg: dict | list[dict] | None = None,
     ) -> None:
         super().__init__(init_cfg=init_cfg)
         self.in_channels = in_channels
         self.pool = pool
         self.taff = TAFF(
-            in_channels, stride=stride, kernel_size=kernel_size, dilation=dilation, tff=tff
+            in_channels,
+            stride=stride,
+            kernel_size=kernel_size,
+            dilation=dilation,
+            tff=tff,
+            gate=gate,
+            extra_branches=extra_branches,
         )
+        self.frozen = frozen
+        if frozen:
+            self.requires_grad_(False).eval()
+
+    def train(self, mode: bool = True) -> Self:
+        return super().train(mode and not self.frozen)
 
     def forward(self, x: Tensor | Handoff) -> Tensor:
         """Return (N, M, C, ceil(T / stride), V) features."""
@@ -54,6 +73,8 @@ class TAFFNeck(BaseModule):
                 f'the backbone gives {x.features.shape[3]} channels, '
                 f'but model.neck.in_channels is {self.in_channels}'
             )
-        with torch.autocast(x.features.device.type, enabled=False):
+        if need_every_body(custom := custom_layers(self)):
+            x = x.for_every_body()
+        with autocast_for(custom, x.features.device, x.features.dtype):
             y = self.taff(x.features, x.residual, x.bodies)
         return to_slots(y, x.bodies, dtype, pool=self.pool)

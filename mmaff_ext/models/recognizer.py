@@ -2,14 +2,23 @@
 
 from typing import Any
 
-from mmaction.models import RecognizerGCN
+from mmaction.models import FeatureHead, RecognizerGCN
 from mmaction.registry import MODELS
-from torch import Tensor
+from torch import Tensor, nn
 
 from ..errors import InputError, check_choice
 from ..ops import Bodies, full_float32
 from .backbone import MMAFF
+from .neck import TAFFNeck
+from .parts import custom_layers, need_every_body, takes_bodies
 from .preprocessor import ClipPreprocessor
+
+
+def _class_of(part: dict) -> type:
+    kind = MODELS.get(part['type']) if isinstance(part['type'], str) else part['type']
+    if kind is None:
+        raise InputError(f'{part["type"]} is not a registered model')
+    return kind
 
 
 @MODELS.register_module()
@@ -30,12 +39,28 @@ class MMAFFRecognizer(RecognizerGCN):
         data_preprocessor = {'type': ClipPreprocessor, **(data_preprocessor or {})}
         super().__init__(backbone, data_preprocessor=data_preprocessor, **kwargs)
         options = getattr(self.backbone, 'neck_options', {})
+        if options and not (neck and issubclass(_class_of(neck), TAFFNeck)):
+            raise InputError(
+                'model.backbone.defer_last_taff needs a TAFFNeck as model.neck; '
+                'for another neck or none, set it to False'
+            )
         if neck is not None:
             if options and neck.get('stride', options['stride']) != options['stride']:
                 raise InputError(f"model.neck.stride must be the last block's, {options['stride']}")
             self.neck = MODELS.build(neck, default_args=options)
-        elif options:
-            raise InputError('model.backbone.defer_last_taff needs a TAFFNeck as model.neck')
+        # clip_feature_extraction.py knows a GCN only by the name RecognizerGCN, and pools itself.
+        if isinstance(getattr(self, 'cls_head', None), FeatureHead):
+            self.cls_head.backbone_name = 'gcn'
+            for part in self.children():
+                if isinstance(part, MMAFF | TAFFNeck):
+                    part.pool = False
+
+    def layers_needing_every_body(self) -> list[nn.Module]:
+        """Those because of which a batch's empty bodies are not computed just once."""
+        if not isinstance(self.backbone, MMAFF):
+            return [self.backbone]
+        in_neck = custom_layers(self.neck) if self.with_neck else []
+        return need_every_body([*self.backbone.custom_layers(), *in_neck])
 
     def extract_feat(
         self, inputs: Tensor, stage: str = 'neck', bodies: Bodies | None = None, **kwargs: Any
@@ -43,22 +68,11 @@ class MMAFFRecognizer(RecognizerGCN):
         """Run (B, num_clips, M, T, V, C) inputs up to the end of ``stage``."""
         check_choice('stage', stage, ('backbone', 'neck', 'head'))
         clips = inputs.flatten(0, 1)
-        x = (
-            self.backbone(clips, bodies)
-            if isinstance(self.backbone, MMAFF)
-            else self.backbone(clips)
-        )
+        shares = isinstance(self.backbone, MMAFF) and takes_bodies(self.backbone)
+        x = self.backbone(clips, bodies) if shares else self.backbone(clips)
         if stage != 'backbone' and self.with_neck:
             x = self.neck(x)
         return self.cls_head(x) if stage == 'head' else x, {}
-
-    def val_step(self, data: Any) -> list:
-        """Validation runs every epoch and reports no result, so it keeps training's precision."""
-        self.backbone.validating = True
-        try:
-            return super().val_step(data)
-        finally:
-            self.backbone.validating = False
 
     # Upstream's three modes drop their keyword arguments, and with them the bodies.
 

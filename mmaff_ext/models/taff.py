@@ -1,13 +1,26 @@
 """Temporal adaptive feature fusion (TAFF), the temporal half of a STAF block."""
 
 import math
+from collections.abc import Sequence
+from typing import Any
 
-import torch
+from mmaction.registry import MODELS
 from torch import Tensor, nn
 
 from ..errors import InputError, check_choice
-from ..ops import Bodies, blend, convolve, pointwise, temporal_max_pool
-from .layers import BodyNorm, Pointwise, Projection, every_nth_frame, mean_of_body
+from ..ops import Bodies, blend
+from .layers import (
+    BodyNorm,
+    Pointwise,
+    Projection,
+    TemporalConv,
+    TemporalMaxPool,
+    before_norm,
+    concatenate,
+    mean_of_body,
+    normalize,
+)
+from .parts import call
 
 TFF_FORMS = ('paper', 'released', 'none')
 
@@ -32,11 +45,19 @@ class TA(nn.Module):
            +- 1x1, BN, ReLU - max-pool(3) --------+
            +- 1x1 --------------------------------+
 
-    ``reduce`` holds the first three 1x1 layers, and ``norm`` the last BN of all four branches.
+    ``reduce`` holds the first three 1x1 layers, and ``norm`` the last BN of all branches. Each of
+    ``extra_branches`` takes the place of the max-pool in one more such branch, and all get
+    narrower.
     """
 
     def __init__(
-        self, channels: int, *, stride: int, kernel_size: int | str, dilation: int | str
+        self,
+        channels: int,
+        *,
+        stride: int,
+        kernel_size: int | str,
+        dilation: int | str,
+        extra_branches: Sequence[dict] = (),
     ) -> None:
         super().__init__()
         size = adaptive_kernel_size(channels) if kernel_size == 'adaptive' else kernel_size
@@ -45,51 +66,46 @@ class TA(nn.Module):
             raise InputError(f"kernel_size is {size!r}; it must be 'adaptive' or an odd number")
         if not isinstance(rate, int) or rate < 1:
             raise InputError(f"dilation is {rate!r}; it must be 'adaptive' or a positive number")
-        if channels % 4:
-            raise InputError(f"width {channels} does not divide among TA's four branches")
-        width = channels // 4
+        parts = 3 + len(extra_branches)
+        width = channels // (parts + 1)
+        if channels % 4 or not width:
+            raise InputError(f"width {channels} does not divide among TA's {parts + 1} branches")
         self.stride = stride
-        self.reduce = Projection(channels, 3 * width, parts=3)
-        self.convs = nn.ModuleList()
-        for d in (1, rate):
-            conv = nn.Conv2d(width, width, (1, size), (1, stride), (0, d * (size // 2)), (1, d))
-            assert conv.bias is not None
-            nn.init.kaiming_normal_(conv.weight, mode='fan_out')
-            nn.init.zeros_(conv.bias)
-            self.convs.append(conv)
-        self.skip = Pointwise(channels, width)
+        self.reduce = Projection(channels, parts * width, parts=parts, relu=True)
+        self.convs = nn.ModuleList(
+            TemporalConv(width, size, stride=stride, dilation=d) for d in (1, rate)
+        )
+        self.pool = TemporalMaxPool(stride)
+        self.extra = nn.ModuleList(
+            MODELS.build({**branch, 'channels': width, 'stride': stride})
+            for branch in extra_branches
+        )
+        self.skip = Pointwise(channels, channels - parts * width, stride=stride)
         self.norm = BodyNorm(channels)
         nn.init.normal_(self.reduce.norm.weight, 1, 0.02)
         nn.init.normal_(self.norm.weight, 1, 0.02)
 
     def forward(self, y: Tensor, bodies: Bodies) -> Tensor:
-        branches, biases = [], []
-        with self.reduce.rectified(y, bodies) as reduced:
-            *to_convolve, to_pool = reduced.chunk(3, dim=3)
-            for conv, h in zip(self.convs, to_convolve, strict=True):
-                assert isinstance(conv, nn.Conv2d) and conv.bias is not None
-                options = conv.stride, conv.padding, conv.dilation
-                branches.append(convolve(h, conv.weight, None, *options))
-                biases.append(conv.bias)
-            branches.append(temporal_max_pool(to_pool, self.stride))
-        branches.append(pointwise(every_nth_frame(y, self.stride), self.skip.weight))
-        biases += [torch.zeros_like(self.skip.bias), self.skip.bias]
-        return self.norm(torch.cat(branches, dim=3), bodies, torch.cat(biases))
+        layers = [*self.convs, self.pool, *self.extra, self.skip]
+        inputs = [*call(self.reduce, y, bodies).chunk(len(layers) - 1, dim=3), y]
+        branches = [before_norm(f, x, bodies) for f, x in zip(layers, inputs, strict=True)]
+        return normalize(self.norm, concatenate(branches), bodies)
 
 
 class Context(nn.Module):
     """L or G of the gate: 1x1, BN, ReLU, 1x1, BN."""
 
+    fuses_addition = True
+
     def __init__(self, channels: int) -> None:
         super().__init__()
-        self.hidden = Projection(channels, channels)
+        self.hidden = Projection(channels, channels, relu=True)
         self.out = Projection(channels, channels)
         self.hidden.conv.reset_parameters()  # the gate keeps PyTorch's initialisation
         self.out.conv.reset_parameters()
 
     def forward(self, z: Tensor, bodies: Bodies, add: Tensor | None = None) -> Tensor:
-        with self.hidden.rectified(z, bodies) as hidden:
-            return self.out(hidden, bodies, add)
+        return call(self.out, call(self.hidden, z, bodies), bodies, add)
 
 
 class Gate(nn.Module):
@@ -102,15 +118,17 @@ class Gate(nn.Module):
 
     def forward(self, z: Tensor, bodies: Bodies) -> Tensor:
         # Bodies' means differ little, so G runs in the parameters' precision.
-        context = self.global_context(mean_of_body(z).to(next(self.parameters()).dtype), bodies)
-        return self.local_context(z, bodies, context.to(z.dtype))
+        mean = mean_of_body(z).to(next(self.parameters()).dtype)
+        return call(
+            self.local_context, z, bodies, call(self.global_context, mean, bodies).to(z.dtype)
+        )
 
 
-class TAFF(nn.Module):
-    """TA, then temporal feature fusion (TFF) of its output X1 with the block's residual X.
+class TFF(nn.Module):
+    """Temporal feature fusion of TA's output X1 with the block's residual X, by the gate M.
 
     ========  ========================================================
-    ``tff``   output
+    ``form``  output
     ========  ========================================================
     paper     ReLU(X * M(X + X1) + X1 * (1 - M(X + X1))), Eq. 6
     released  ReLU(X1 * (1 - M(X1)) + X), the authors' released code
@@ -118,21 +136,44 @@ class TAFF(nn.Module):
     ========  ========================================================
     """
 
+    def __init__(self, form: str) -> None:
+        super().__init__()
+        check_choice('tff', form, TFF_FORMS)
+        self.form = form
+
+    def forward(self, x1: Tensor, x: Tensor | None, logits: Tensor | None) -> Tensor:
+        if logits is not None and x is not None and self.form == 'paper':
+            return blend(x1, x, logits if logits.shape == x1.shape else logits.expand_as(x1))
+        if logits is not None:
+            x1 = x1 * logits.neg().sigmoid_()  # 1 - sigmoid(z) = sigmoid(-z)
+        return x1.relu() if x is None else (x1 + x).relu_()
+
+
+class TAFF(nn.Module):
+    """TA, then TFF.
+
+    Args:
+        gate: The config of a layer to take the place of :class:`Gate`.
+        ta_options: As for :class:`TA`.
+    """
+
     def __init__(
-        self, channels: int, *, stride: int, kernel_size: int | str, dilation: int | str, tff: str
+        self, channels: int, *, tff: str, gate: dict | None = None, **ta_options: Any
     ) -> None:
         super().__init__()
-        check_choice('tff', tff, TFF_FORMS)
-        self.tff = tff
-        self.ta = TA(channels, stride=stride, kernel_size=kernel_size, dilation=dilation)
-        self.gate = None if tff == 'none' else Gate(channels)
+        if gate is not None and tff == 'none':
+            raise InputError("tff='none' has no gate; leave out one of the two options")
+        self.ta = TA(channels, **ta_options)
+        self.gate = None
+        if tff != 'none':
+            self.gate = MODELS.build({**gate, 'channels': channels}) if gate else Gate(channels)
+        self.tff = TFF(tff)
 
     def forward(self, y: Tensor, x: Tensor | None, bodies: Bodies) -> Tensor:
         """Fuse SAGC's output ``y`` (B, V, T, C) with ``x`` (B, V, ceil(T / stride), C), if any."""
-        x1 = self.ta(y, bodies)
-        if self.gate is not None and self.tff == 'paper':
-            assert x is not None
-            return blend(x1, x, self.gate(x + x1, bodies))
+        x1, logits = call(self.ta, y, bodies), None
+        if x is not None and (x.dtype != x1.dtype or x.stride(3) != 1):
+            x = x.to(x1.dtype).contiguous()
         if self.gate is not None:
-            x1 = x1 * self.gate(x1, bodies).neg_().sigmoid_()  # 1 - sigmoid(z) = sigmoid(-z)
-        return (x1 if x is None else x1.add_(x)).relu_()
+            logits = call(self.gate, x + x1 if self.tff.form == 'paper' else x1, bodies)
+        return self.tff(x1, x, logits)

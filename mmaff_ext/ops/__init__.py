@@ -4,15 +4,15 @@ Activations are contiguous (bodies, joints, frames, channels), the order in whic
 fastest. An operation runs as one of ``kernels`` where those can, and else as PyTorch's own.
 """
 
-from .aggregate import aggregate
+from .aggregate import aggregate, subset_values
 from .allocator import keep_freed_memory
 from .blend import blend
 from .bodies import Bodies
 from .convolve import convolve, pointwise
 from .norm import Scaling, normalize, weighted_batch_norm
-from .pool import sum_frames, temporal_max_pool
+from .pool import sum_body, sum_frames, temporal_max_pool
 from .precision import PRECISIONS, compute_dtype, full_float32
-from .remake import remade
+from .recompute import recomputable
 from .transfer import send
 
 __all__ = [
@@ -27,8 +27,10 @@ __all__ = [
     'keep_freed_memory',
     'normalize',
     'pointwise',
-    'remade',
+    'recomputable',
     'send',
+    'subset_values',
+    'sum_body',
     'sum_frames',
     'temporal_max_pool',
     'weighted_batch_norm',

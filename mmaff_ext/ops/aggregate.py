@@ -8,7 +8,7 @@ from torch.autograd.function import once_differentiable
 
 from . import kernels
 from .convolve import pointwise
-from .remake import remade
+from .recompute import reading, recomputable
 from .tracing import is_traced
 
 
@@ -30,47 +30,57 @@ class _Aggregate(torch.autograd.Function):
         return d_values, d_basis, (basis @ d_topologies).sum(dim=1, dtype=mix.dtype).mT
 
 
-def _by_batched_products(
-    x: Tensor, theta: Tensor, bias: Tensor, basis: Tensor, mix: Tensor
-) -> Tensor:
-    """With channels first, each body's and channel's subsets are one pair of matrices."""
-    joints, frames = x.shape[1:3]
-    subsets, channels, _ = mix.shape
-    theta, bias, mix = (weight.to(x.dtype) for weight in (theta, bias, mix))
+def _product(weight: Tensor, batch: Tensor) -> Tensor:
+    # `@` would copy the batch to transpose it, and ONNX would copy an expanded weight.
+    return weight @ batch if is_traced() else torch.bmm(weight.expand(len(batch), -1, -1), batch)
 
-    def product(weight: Tensor, batch: Tensor) -> Tensor:
-        # `@` would copy the batch to transpose it, and ONNX would copy an expanded weight.
-        return (
-            weight @ batch if is_traced() else torch.bmm(weight.expand(len(batch), -1, -1), batch)
-        )
+
+def subset_values(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """Map (B, V, T, I) to (B, V, T, P, C), in the order in memory that ``aggregate`` reads fastest.
+
+    Args:
+        weight, bias: (P, C, I) and (P, C).
+    """
+    if kernels.supports(x):
+        return pointwise(x, weight.flatten(0, 1), bias.flatten()).unflatten(3, bias.shape)
+    with reading(x):
+        rows = weight.to(x.dtype).transpose(0, 1).flatten(0, 1)
+        values = _product(rows, x.flatten(1, 2).transpose(1, 2))
+    values = values.add_(bias.to(x.dtype).T.reshape(-1, 1))
+    return values.view(-1, *bias.shape[::-1], *x.shape[1:3]).permute(0, 3, 4, 2, 1)
+
+
+def _by_batched_products(values: Tensor, basis: Tensor, mix: Tensor) -> Tensor:
+    """With channels first, each body's and channel's subsets are one pair of matrices."""
+    values, mix = values.permute(0, 4, 3, 1, 2), mix.to(values.dtype)
+    _, channels, subsets, joints, frames = values.shape
 
     def make_topologies() -> Tensor:
-        return torch.stack([product(mix[p], basis[p]) for p in range(subsets)], dim=2)
+        return torch.stack([_product(mix[p], basis[p]) for p in range(len(mix))], dim=2)
 
-    values = product(theta.transpose(0, 1).flatten(0, 1), x.flatten(1, 2).transpose(1, 2))
-    values = values.add_(bias.T.reshape(-1, 1)).view(-1, subsets * joints, frames)
-    topologies = make_topologies()
-    with remade(topologies, make_topologies):
-        y = torch.bmm(topologies.view(-1, subsets * joints, joints).transpose(1, 2), values)
+    with reading(values):
+        topologies = recomputable(make_topologies(), make_topologies)
+    with reading(topologies):
+        left = topologies.view(-1, subsets * joints, joints).transpose(1, 2)
+        y = torch.bmm(left, values.reshape(-1, subsets * joints, frames))
     return y.view(-1, channels, joints, frames).permute(0, 2, 3, 1).contiguous()
 
 
-def aggregate(x: Tensor, theta: Tensor, theta_bias: Tensor, basis: Tensor, mix: Tensor) -> Tensor:
-    """Sum over subsets p of topology_p @ theta_p(x), with a topology per body and channel.
+def aggregate(values: Tensor, basis: Tensor, mix: Tensor) -> Tensor:
+    """Sum over subsets p of topology_p @ values_p, with a topology per body and channel.
 
-    Topologies are remade in the backward pass, not stored.
+    Topologies are recomputed in the backward pass, not stored.
 
     Args:
-        x: (B, V, T, I) features.
-        theta: (P, C, I) weights.
-        theta_bias: (P, C).
+        values: (B, V, T, P, C).
         basis: (P, B, R, V * V) maps, from each source joint to each target joint.
         mix: (P, C, R), which combines ``basis`` into each channel's topology.
 
     Returns:
-        (B, V, T, C) features.
+        (B, V, T, C) features, in the type of ``basis``.
     """
-    if not kernels.take(x):
-        return _by_batched_products(x, theta, theta_bias, basis, mix)
-    values = pointwise(x, theta.flatten(0, 1), theta_bias.flatten())
-    return _Aggregate.apply(values.unflatten(3, theta_bias.shape).movedim(3, 0), basis, mix)
+    if values.dtype != basis.dtype:
+        values = values.to(basis.dtype)
+    if not kernels.supports(values):
+        return _by_batched_products(values, basis, mix)
+    return _Aggregate.apply(values.contiguous().movedim(3, 0), basis, mix)

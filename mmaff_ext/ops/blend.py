@@ -13,7 +13,7 @@ class _Blend(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, start: Tensor, end: Tensor, logits: Tensor) -> Tensor:
         gate = logits.sigmoid()
-        if kernels.take(gate):
+        if kernels.supports(gate):
             y = kernels.blend.blend(start, end, gate, keep_gate=any(ctx.needs_input_grad))
         else:
             y = torch.lerp(start, end, gate).relu_()
@@ -24,7 +24,7 @@ class _Blend(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, g: Tensor) -> tuple[Tensor, ...]:
         end, gate, y = ctx.saved_tensors
-        if kernels.take(gate):
+        if kernels.supports(gate):
             return kernels.blend.blend_backward(g, end, gate, y)
         d_start = torch.ops.aten.threshold_backward(g, y, 0)
         d_end = d_start * gate

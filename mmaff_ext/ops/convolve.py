@@ -8,20 +8,30 @@ from torch.autograd.function import once_differentiable
 from torch.nn import functional as F
 
 from . import kernels
+from .recompute import reading
 from .tracing import is_traced
 
 
-def convolve(x: Tensor, weight: Tensor, bias: Tensor | None = None, *options: Any) -> Tensor:
-    """``F.conv2d`` on (B, V, T, C) features, in their type. Libraries take this order as it is."""
+def _convolve(x: Tensor, weight: Tensor, bias: Tensor | None, *options: Any) -> Tensor:
     bias = bias if bias is None else bias.to(x.dtype)
     y = F.conv2d(x.permute(0, 3, 1, 2), weight.to(x.dtype), bias, *options)
     return y.permute(0, 2, 3, 1).contiguous()
 
 
+def convolve(x: Tensor, weight: Tensor, bias: Tensor | None, *options: Any) -> Tensor:
+    """``F.conv2d`` on (B, V, T, C) features, in their type. Libraries take this order as it is."""
+    with reading(x):
+        return _convolve(x, weight, bias, *options)
+
+
+def _has_frames(x: Tensor) -> bool:
+    return x.ndim == 4 and x.shape[2] > 1
+
+
 def _product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     # On AMD's CPUs, convolutions (oneDNN) are twice as fast as float32 matrix products (MKL).
-    if x.is_cpu and not is_traced() and x.shape[2] > 1:
-        return convolve(x, weight[..., None, None], bias)
+    if x.is_cpu and not is_traced() and _has_frames(x):
+        return _convolve(x, weight[..., None, None], bias)
     return F.linear(x, weight.to(x.dtype), bias if bias is None else bias.to(x.dtype))
 
 
@@ -41,8 +51,9 @@ class _Pointwise(torch.autograd.Function):
 
 
 def pointwise(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """Map (B, V, T, I) to (B, V, T, O) with an (O, I) weight, in the type of ``x``."""
-    learns = weight.requires_grad and torch.is_grad_enabled() and x.shape[2] > 1
-    if learns and kernels.take(x) and kernels.weights.suit(x):
-        return _Pointwise.apply(x.contiguous(), weight, bias)
-    return _product(x, weight, bias)
+    """Map (..., I) to (..., O) with an (O, I) weight, in the type of ``x``."""
+    learns = weight.requires_grad and torch.is_grad_enabled() and _has_frames(x)
+    with reading(x):
+        if learns and kernels.supports(x) and kernels.weights.suit(x):
+            return _Pointwise.apply(x.contiguous(), weight, bias)
+        return _product(x, weight, bias)

@@ -9,7 +9,7 @@ from torch.nn import functional as F
 
 from . import kernels
 from .bodies import Bodies
-from .pool import sum_frames
+from .pool import sum_body
 from .tracing import is_traced
 
 
@@ -30,7 +30,7 @@ def normalize(
 
     With ``inplace``, ``x`` may be overwritten if no gradient is recorded.
     """
-    if kernels.take(x) and not torch.is_grad_enabled():
+    if kernels.supports(x) and not torch.is_grad_enabled():
         return kernels.norm.normalize(x, by, add, relu, inplace)
     if is_traced() and x.dtype == by.var.dtype:  # ONNX's batch norm is slow with channels last
         scale = by.weight / (by.var + by.eps).sqrt()
@@ -43,7 +43,7 @@ def normalize(
 
 
 def _moments(x: Tensor, share: Tensor) -> tuple[Tensor, Tensor]:
-    if kernels.take(x):
+    if kernels.supports(x):
         return kernels.norm.moments(x, share)
     size = x.shape[1] * x.shape[2]
     if x.dtype == share.dtype:
@@ -67,7 +67,7 @@ def _gradients(
 
         dx = weight / std * (g - s * (sum(g) + xhat * sum(g * xhat)))
     """
-    if kernels.take(x):
+    if kernels.supports(x):
         return kernels.norm.gradients(g, x, y, share, by, relu)
     if relu:
         g = torch.ops.aten.threshold_backward(g, normalize(x, by) if y is None else y, 0)
@@ -124,7 +124,7 @@ class _WeightedBatchNorm(torch.autograd.Function):
         by = Scaling(mean, var, weight, bias, ctx.eps)
         d_x, d_weight, d_bias, d_sum = _gradients(g.contiguous(), x, y, share, by, ctx.relu)
         if ctx.per_body:
-            d_sum = sum_frames(d_sum).sum(dim=1)[:, None, None]
+            d_sum = sum_body(d_sum)
         d_offset = torch.zeros_like(d_bias) if ctx.needs_input_grad[3] else None
         d_add = d_sum if ctx.needs_input_grad[4] else None
         return d_x, d_weight, d_bias, d_offset, d_add, None, None, None

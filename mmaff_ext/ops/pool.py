@@ -8,6 +8,7 @@ from torch.autograd.function import once_differentiable
 from torch.nn import functional as F
 
 from . import kernels
+from .recompute import reading
 
 
 class _MaxOfThree(torch.autograd.Function):
@@ -28,9 +29,10 @@ class _MaxOfThree(torch.autograd.Function):
 
 def temporal_max_pool(x: Tensor, stride: int) -> Tensor:
     """The maximum of each three frames of (B, V, T, C), centred on every ``stride``-th frame."""
-    if kernels.take(x):
-        return _MaxOfThree.apply(x, stride)
-    return F.max_pool2d(x.permute(0, 3, 1, 2), (1, 3), (1, stride), (0, 1)).permute(0, 2, 3, 1)
+    with reading(x):
+        if kernels.supports(x):
+            return _MaxOfThree.apply(x, stride)
+        return F.max_pool2d(x.permute(0, 3, 1, 2), (1, 3), (1, stride), (0, 1)).permute(0, 2, 3, 1)
 
 
 class _SumFrames(torch.autograd.Function):
@@ -46,6 +48,11 @@ class _SumFrames(torch.autograd.Function):
 
 def sum_frames(x: Tensor) -> Tensor:
     """(B, V, T, C) to (B, V, C), in float32 at least."""
-    if kernels.take(x):
-        return _SumFrames.apply(x)
+    if kernels.supports(x):
+        return _SumFrames.apply(x.contiguous())
     return x.sum(dim=2, dtype=torch.promote_types(x.dtype, torch.float32))
+
+
+def sum_body(x: Tensor) -> Tensor:
+    """(B, V, T, C) to (B, 1, 1, C), in float32 at least."""
+    return sum_frames(x).sum(dim=1)[:, None, None]

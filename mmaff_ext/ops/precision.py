@@ -37,7 +37,7 @@ def full_float32() -> Iterator[None]:
     ``allow_tf32`` flags do not.
     """
     backends: Any = torch.backends
-    switches = [backends.cudnn.conv, backends.cuda.matmul]
+    switches = [backends.cudnn.conv, backends.cudnn.rnn, backends.cuda.matmul]
     switches += [backends.mkldnn.conv, backends.mkldnn.matmul]
     before = [switch.fp32_precision for switch in switches]
     try:

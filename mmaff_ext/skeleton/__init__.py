@@ -1,7 +1,7 @@
 """Skeleton layouts, and the graphs, preprocessing and streams that follow from them."""
 
 from .layout import CHANNELS, LAYOUTS, Layout, LayoutSpec, get_layout
-from .streams import PAPER_STREAMS, STREAMS, parts_of, to_stream
+from .streams import PAPER_STREAMS, STREAMS, get_stream, register_stream
 
 __all__ = [
     'CHANNELS',
@@ -11,6 +11,6 @@ __all__ = [
     'Layout',
     'LayoutSpec',
     'get_layout',
-    'parts_of',
-    'to_stream',
+    'get_stream',
+    'register_stream',
 ]

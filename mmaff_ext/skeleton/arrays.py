@@ -19,6 +19,10 @@ def _library(x: Array) -> Any:
     return np if isinstance(x, np.ndarray) else import_module('torch')
 
 
+def as_tensor(x: Array) -> Array:
+    return import_module('torch').tensor(np.ascontiguousarray(x)) if _library(x) is np else x
+
+
 def where(condition: Array, x: Array | float, y: Array | float) -> Array:
     return _library(condition).where(condition, x, y)
 

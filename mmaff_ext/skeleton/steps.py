@@ -1,6 +1,6 @@
 """The deterministic steps from raw joints to a stream, on (..., M, T, V, C) arrays or tensors.
 
-A missing joint is NaN from the first step until ``to_stream``, so nothing is computed from it.
+A missing joint is NaN from the first step until the stream, so nothing is computed from it.
 No step changes its input.
 """
 
@@ -91,10 +91,14 @@ def count_frames(x: Array) -> Array:
     return where(is_present(x).any(-2), 1, 0).cumsum(-1)
 
 
-def central_window(frames: Array, ratio: float) -> tuple[Array, Array]:
-    """The start and length of the central share ``ratio`` of that many frames."""
+def even_windows(frames: Array, ratio: float, count: int) -> list[tuple[Array, Array]]:
+    """The start and length of ``count`` windows, each the share ``ratio`` of that many frames.
+
+    One is central. Several are spread evenly from the first frame to the last.
+    """
     margin = frames * round((1 - ratio) * 10**6) // (2 * 10**6)
-    return margin, frames - 2 * margin
+    starts = [2 * margin * i // (count - 1) for i in range(count)] if count > 1 else [margin]
+    return [(start, frames - 2 * margin) for start in starts]
 
 
 def resample(x: Array, counts: Array, start: Array, length: Array, num_frames: int) -> Array:

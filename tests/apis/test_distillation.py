@@ -8,8 +8,8 @@ from mmengine.dataset import Compose
 
 from mmaff_ext import InputError
 from mmaff_ext.apis import export_onnx, load_predictor, run_benchmark, write_report
-from mmaff_ext.apis.distillation import student_config
-from mmaff_ext.apis.experiments import find_experiment
+from mmaff_ext.apis.run.distillation import check_teachers, student_config
+from mmaff_ext.apis.run.experiments import find_experiment
 from mmaff_ext.datasets import read_clip, set_input
 from mmaff_ext.engine import TeacherHook
 from mmaff_ext.evaluation.dumps import read_dump
@@ -61,7 +61,7 @@ def test_unfit_streams_are_refused_before_training():
     configs = find_experiment('utd_mhad').configs
     configs['limb'].test_dataloader.dataset.pipeline.insert(-1, dict(type='Smooth'))
     with pytest.raises(InputError, match=r'limb stream cannot be distilled.*Smooth'):
-        student_config(configs)
+        check_teachers(configs)
     set_input(configs['bone'], frames=20)
     with pytest.raises(InputError, match='the same steps'):
         student_config(configs)

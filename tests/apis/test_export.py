@@ -8,12 +8,12 @@ import torch
 from scipy.special import softmax
 
 from mmaff_ext import InputError
-from mmaff_ext.apis import export as export_module
 from mmaff_ext.apis import export_onnx, load_predictor
-from mmaff_ext.card import Card
+from mmaff_ext.apis.inference import export as export_module
+from mmaff_ext.checkpoints import build_from_card
+from mmaff_ext.checkpoints.card import Card
+from mmaff_ext.checkpoints.reading import CARD_KEY
 from mmaff_ext.datasets import read_clip, set_input
-from mmaff_ext.engine import build_from_card
-from mmaff_ext.engine.checkpoint import CARD_KEY
 
 from ..helpers import ROOT, TINY, load_config
 from .conftest import NAMES

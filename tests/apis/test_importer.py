@@ -9,7 +9,7 @@ from torch.nn import functional as F
 from benchmarks.plain import PlainMMAFF
 from mmaff_ext import InputError
 from mmaff_ext.apis import import_weights
-from mmaff_ext.apis.foreign_weights import normalize_names, source_names
+from mmaff_ext.apis.importer.foreign_weights import normalize_names, source_names
 
 from ..helpers import MakesFile, logits
 

@@ -3,7 +3,7 @@ import torch
 
 from mmaff_ext import InputError
 from mmaff_ext.apis import run_benchmark
-from mmaff_ext.engine import read_checkpoint
+from mmaff_ext.checkpoints import read_checkpoint
 
 from ..helpers import write_annotations
 
@@ -24,7 +24,7 @@ def test_each_stream_starts_from_its_own_with_other_classes_and_joints(tmp_path,
     settings = dict(ann_file=ann_file, work_dir=tmp_path / 'run', epochs=1, batch_size=4)
     run_benchmark('utd_mhad', init=work_dir, cfg_options=options, **settings)
     said = capsys.readouterr().err
-    assert said.count('other classes') == said.count('another layout') == 3
+    assert said.count('keeps the rows of 1 of 27') == said.count('another layout') == 3
     for stream in ('joint', 'bone', 'limb'):
         before = read_checkpoint(work_dir / stream / 'epoch_8.pth').weights
         after = read_checkpoint(tmp_path / 'run' / stream / 'epoch_1.pth').weights

@@ -135,3 +135,14 @@ def test_a_kill_between_the_record_and_the_file_disowns_neither():
     output.path.write_text('first')
     output.write_text('third')
     assert output.path.read_text() == 'third'
+
+
+def test_another_table_is_another_source():
+    clips = write_clips(Path('clips'), by_class('a', 'b'))
+    files = sorted(path.relative_to(clips).as_posix() for path in clips.glob('*/*'))
+    for table, classes in (('two.csv', 2), ('three.csv', 3)):
+        rows = (f'{file},c{i % classes}\n' for i, file in enumerate(files))
+        Path(table).write_text('file,label\n' + ''.join(rows))
+    prepare_folder(clips, table='two.csv')
+    with pytest.raises(InputError, match=r'would be lost.*two\.csv'):
+        prepare_folder(clips, table='three.csv')

@@ -15,7 +15,7 @@ from mmaff_ext import InputError
 from mmaff_ext.apis import prepare_ctrgcn, prepare_ntu, prepare_small_set
 from mmaff_ext.cli.main import main
 from mmaff_ext.datasets import SkeletonDataset, ntu
-from mmaff_ext.datasets.skeleton_file import format_clip
+from mmaff_ext.datasets.formats.skeleton_file import format_clip
 
 from ..helpers import run
 

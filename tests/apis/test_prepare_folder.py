@@ -16,7 +16,7 @@ from mmengine.config import Config
 
 from mmaff_ext import InputError
 from mmaff_ext.apis import prepare_folder
-from mmaff_ext.apis.experiments import find_experiment
+from mmaff_ext.apis.run.experiments import find_experiment
 from mmaff_ext.cli.main import main
 from mmaff_ext.datasets import Preprocess, read_clip
 from mmaff_ext.datasets.sources.labels import plain_spelling

@@ -9,7 +9,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from mmaff_ext import InputError
 from mmaff_ext.apis import write_report
-from mmaff_ext.apis.report import record_learned
+from mmaff_ext.apis.run.report import record_learned
 from mmaff_ext.cli.main import main
 from mmaff_ext.visualization.logs import read_curves
 

@@ -9,7 +9,8 @@ import pytest
 import torch
 
 from mmaff_ext import InputError
-from mmaff_ext.apis import fuse_dumps, load_predictor, run_benchmark
+from mmaff_ext.apis import fuse_dumps, load_predictor, run_benchmark, write_report
+from mmaff_ext.cli.main import main
 from mmaff_ext.engine import ProgressBarHook
 
 from ..engine.jobs import last_weights
@@ -95,7 +96,9 @@ def test_another_fusion_weight_only_fuses_again(folder):
     expected = fuse_dumps([folder / f'{stream}.pkl' for stream in STREAMS])
     assert results['top1']['fused'] == expected['top1']['fused']
     assert load_predictor(folder).weights == [2, 2, 2]
-    with pytest.raises(InputError, match=r'distilled: learnt from the fusion weights \[0\.6, 0\.8'):
+    with pytest.raises(
+        InputError, match=r'distilled: learnt from the fusion weights .*0\.6, .*0\.8'
+    ):
         run(folder, fusion_weight=2, distil=True)
     assert {path: path.stat().st_mtime_ns for path in stamps} == stamps
 
@@ -151,3 +154,45 @@ def test_a_clip_in_two_splits_or_a_bad_test_split_is_refused_before_training(tmp
         with pytest.raises(InputError, match=message):
             run(tmp_path / 'run', **{'test_dataloader.dataset.split': split})
     assert not list(tmp_path.rglob('*.pth'))
+
+
+def test_files_that_are_not_the_tested_ones_are_refused(folder, monkeypatch):
+    monkeypatch.setattr('sys.argv', ['mmaff'])
+    command = ['test', folder / 'bone/bone.py', folder / 'bone/epoch_1.pth', '--dump']
+    with pytest.raises(SystemExit, match='holds the scores of `mmaff run`'):
+        main([*map(str, command), str(folder / 'bone.pkl')])
+    shutil.copy(folder / 'limb.pkl', folder / 'bone.pkl')
+    with pytest.raises(InputError, match=r'bone\.pkl: is not what the run wrote'):
+        write_report(folder)
+    shutil.copy(folder / 'joint/epoch_1.pth', folder / 'joint/epoch_2.pth')
+    with pytest.raises(InputError, match='is not the checkpoint that the run tested'):
+        load_predictor(folder)
+
+
+def test_a_finished_run_is_fused_again_in_any_number_of_processes(folder):
+    files = dict(ann_file=folder.with_name('clips.pkl'), work_dir=folder)
+    options = dict(epochs=2, nproc=2, cfg_options={**TINY, 'model.cls_head.num_classes': 3})
+    assert run_benchmark('ntu120_xsub', **options, **files) == results_of(folder)
+    shutil.rmtree(folder / 'bone')
+    with pytest.raises(InputError, match='differs in nproc'):
+        run_benchmark('ntu120_xsub', **options, **files)
+
+
+def test_checkpoints_stay_in_the_work_directory(tmp_path, ann_file):
+    with pytest.raises(InputError, match='out_dir would be shared'):
+        run(tmp_path / 'run', **{'default_hooks.checkpoint.out_dir': str(tmp_path)})
+
+
+def test_a_repeated_name_is_refused_with_upstreams_data_set_too(tmp_path):
+    ann_file = write_annotations(tmp_path / 'a.pkl', edit=lambda c: c[12].update(frame_dir='c3'))
+    stock = {'ann_file': ann_file, 'train_dataloader.dataset.type': 'PoseDataset'}
+    with pytest.raises(InputError, match="2 clips have the frame_dir 'c3'"):
+        build_runner(tmp_path, **stock).train()
+
+
+def test_training_alone_needs_no_test_split(tmp_path, ann_file):
+    alone = dict.fromkeys(('val_cfg', 'val_dataloader', 'val_evaluator'))
+    build_runner(
+        tmp_path, ann_file=ann_file, **alone, **{'test_dataloader.dataset.split': 'x'}
+    ).train()
+    assert (tmp_path / 'epoch_1.pth').exists()

@@ -4,7 +4,7 @@ from PIL import Image, ImageSequence
 
 from mmaff_ext import InputError
 from mmaff_ext.apis import Predictor, joint_importance, show_clip
-from mmaff_ext.card import Card
+from mmaff_ext.checkpoints.card import Card
 from mmaff_ext.cli.main import main
 from mmaff_ext.datasets import read_clip
 

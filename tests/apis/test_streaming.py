@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from mmaff_ext import InputError
 from mmaff_ext.apis import ActionStream, Predictor
-from mmaff_ext.card import Card
+from mmaff_ext.checkpoints.card import Card
 from mmaff_ext.cli.main import main
 from mmaff_ext.datasets import read_clip
 
@@ -142,7 +142,7 @@ def test_null_stands_for_a_joint_or_a_person():
 
 
 def test_a_recording_keeps_its_own_frame_numbers(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr('mmaff_ext.apis.load_predictor', lambda *_: Voter())
+    monkeypatch.setattr('mmaff_ext.apis.load_predictor', lambda *_, **__: Voter())
     header = ['frame', *(f'{axis}{joint}' for joint in range(25) for axis in 'xyz')]
 
     def spans(*starts):

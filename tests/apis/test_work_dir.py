@@ -5,7 +5,7 @@ import torch
 
 from mmaff_ext import InputError
 from mmaff_ext.apis import run_benchmark
-from mmaff_ext.apis.work_dir import claiming, input_digests, run_settings
+from mmaff_ext.apis.run.work_dir import input_digests, lock_work_dir, run_settings
 
 from ..engine.jobs import last_weights, start
 from ..helpers import TINY, build_runner, load_config
@@ -31,7 +31,7 @@ def test_a_moved_run_goes_on_with_moved_files_and_other_workers(tmp_path, ann_fi
 
 
 def claim(folder, settings):
-    with claiming(folder, ['joint'], settings):
+    with lock_work_dir(folder, ['joint'], settings):
         (folder / 'joint.pkl').touch()
 
 
@@ -42,7 +42,7 @@ def test_a_folder_keeps_to_one_experiment_and_one_job(tmp_path, ann_file):
         return run_settings({'joint': cfg}, 1, input_digests([cfg]))
 
     folder, log = tmp_path / 'run', tmp_path / 'log.txt'
-    with claiming(folder, ['joint'], settings(**{'model.backbone.tff': 'none'})):
+    with lock_work_dir(folder, ['joint'], settings(**{'model.backbone.tff': 'none'})):
         start(log, claim, folder, {}).join()
     assert 'run: another run is writing there' in log.read_text()
 

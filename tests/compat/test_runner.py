@@ -6,8 +6,8 @@ import torch
 from mmengine.logging import MessageHub
 
 from mmaff_ext import InputError
+from mmaff_ext.checkpoints import load_model
 from mmaff_ext.compat.checkpoints import load_safely
-from mmaff_ext.engine import load_model
 
 from ..helpers import MakesFile, build_runner
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mmaff_ext.datasets.actors import Span, select_actors
+from mmaff_ext.datasets.formats.actors import Span, select_actors
 
 
 def track(name, start, frames, motion=0.0, wide=0):

@@ -3,6 +3,9 @@
 import io
 import json
 import os
+import signal
+import subprocess
+import sys
 import zipfile
 
 import numpy as np
@@ -170,6 +173,15 @@ def test_no_damaged_byte_in_a_mat_file_is_a_crash(tmp_path, compressed):
         else:
             assert found.shape == ONE.shape
     assert refused > 30
+
+
+def test_scipys_reader_is_not_used_because_a_damaged_byte_crashes_it(tmp_path):
+    data = bytearray(saved(scipy.io.savemat, dict(d_skel=np.ones((17, 3, 2)))))
+    data[192] = 0  # the type of the matrix's values
+    with pytest.raises(InputError):
+        read(tmp_path, 'a.mat', data)
+    load = [sys.executable, '-c', 'import scipy.io; scipy.io.loadmat("a.mat")']
+    assert subprocess.run(load, cwd=tmp_path).returncode == -signal.SIGSEGV
 
 
 def test_an_oversized_file_is_not_read(tmp_path):

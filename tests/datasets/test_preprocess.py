@@ -10,7 +10,7 @@ from mmengine.dataset import Compose
 
 from mmaff_ext import InputError
 from mmaff_ext.datasets import Preprocess, RandomMirrorSkeleton, RandomRotateSkeleton, set_input
-from mmaff_ext.skeleton import STREAMS, get_layout, to_stream
+from mmaff_ext.skeleton import STREAMS, get_layout
 
 from ..helpers import load_config
 
@@ -110,9 +110,9 @@ def test_a_joint_that_is_never_seen_is_zero_and_so_are_its_bones():
 def test_confidences_in_bones_and_motion_are_mmaction2s():
     x, layout = clip('coco17', missing=0), get_layout('coco17')
     bones = JointToBone('coco', 'bone')(dict(keypoint=x))['bone']
-    np.testing.assert_allclose(to_stream(x, 'bone', layout)[:, :, :11], bones[:, :, :11])
+    np.testing.assert_allclose(STREAMS['bone'](x, layout)[:, :, :11], bones[:, :, :11])
     motion = ToMotion('coco')(dict(keypoint=x))['motion']
-    np.testing.assert_allclose(to_stream(x, 'joint_motion', layout)[:, :-1], motion[:, :-1])
+    np.testing.assert_allclose(STREAMS['joint_motion'](x, layout)[:, :-1], motion[:, :-1])
 
 
 @pytest.mark.parametrize('layout', ['coco17', 'mediapipe33'])

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from mmaff_ext import InputError
 from mmaff_ext.datasets import read_clip, read_recording
-from mmaff_ext.datasets.actors import close_gaps
-from mmaff_ext.datasets.skeleton_file import format_clip
+from mmaff_ext.datasets.formats.actors import close_gaps
+from mmaff_ext.datasets.formats.skeleton_file import format_clip
 
 CLIP = np.random.default_rng(0).normal(size=(2, 3, 25, 3)).round(4).astype(np.float32)
 TEXT = format_clip(CLIP)

@@ -1,6 +1,6 @@
 import numpy as np
 
-from mmaff_ext.datasets.tracks import group_rows, to_clip
+from mmaff_ext.datasets.formats.tracks import group_rows, to_clip
 from mmaff_ext.skeleton import get_layout
 
 

@@ -9,8 +9,8 @@ import time
 import torch
 from mmengine.hooks import Hook
 
+from mmaff_ext.checkpoints import last_checkpoint, read_checkpoint
 from mmaff_ext.cli.exits import clean_exit
-from mmaff_ext.engine import last_checkpoint, read_checkpoint
 
 from ..helpers import build_runner, free_port
 

@@ -18,6 +18,7 @@ from ..helpers import ROOT, TINY, build_runner, cfg_options, run
 from .jobs import run_job
 
 OLD_DRIVER = 'The NVIDIA driver on your system is too old (found version 12020). Please update it'
+NO_GPU = 'No CUDA GPUs are available'
 
 
 def raising(message):
@@ -32,7 +33,7 @@ def gpus(monkeypatch):
     def install(count, usable=True):
         monkeypatch.setattr('torch.cuda.device_count', lambda: count)
         monkeypatch.setattr('torch.cuda.is_available', lambda: usable and count > 0)
-        monkeypatch.setattr('torch.cuda.init', raising(OLD_DRIVER))
+        monkeypatch.setattr('torch.cuda.init', raising(OLD_DRIVER if count else NO_GPU))
         monkeypatch.setattr('mmengine.device.utils.DEVICE', 'cuda' if usable and count else 'cpu')
 
     return install
@@ -46,6 +47,18 @@ def test_a_gpu_with_too_old_a_driver_is_an_error_and_no_cpu_run(tmp_path, ann_fi
     with pytest.raises(InputError, match=remedy):
         build_runner(tmp_path / 'run', ann_file=ann_file, device=None)
     assert not (tmp_path / 'run').exists()
+
+
+def test_a_driver_that_does_not_start_is_an_error_though_no_gpu_is_counted(gpus, monkeypatch):
+    gpus(0)
+    mismatch = 'Unexpected error from cudaGetDeviceCount(). Did you? Error 803: system mismatch'
+    monkeypatch.setattr('torch.backends.cuda.is_built', lambda: True)
+    monkeypatch.setattr('torch.cuda.init', raising(mismatch))
+    monkeypatch.setenv('CUDA_VISIBLE_DEVICES', '')
+    assert choose_device(None).type == 'cpu'
+    monkeypatch.delenv('CUDA_VISIBLE_DEVICES')
+    with pytest.raises(InputError, match=r'Error 803: system mismatch.*restart.*--device cpu'):
+        choose_device(None)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from mmaff_ext.apis import run_benchmark
 from mmaff_ext.cli.main import main
 from mmaff_ext.engine.overrides import merge_options
 
-from ..helpers import load_config
+from ..helpers import build_runner, load_config
 
 
 @pytest.mark.parametrize(
@@ -36,6 +36,8 @@ from ..helpers import load_config
             'train_dataloader.dataset.pipeline.2.max_angle',
         ),
         ('dataset_type', '.*'),
+        ('_lr', '.*'),
+        ('model.cls_head.loss_cls.clas_weight', '.*'),
     ],
 )
 def test_a_key_that_nothing_reads_is_refused_with_the_nearest(key, nearest):
@@ -51,6 +53,9 @@ def test_a_key_that_nothing_reads_is_refused_with_the_nearest(key, nearest):
         ({'fusion_weight.bone': 1}, 'does not fit the lists'),
         ({'auto_scale_lr': {'enabled': False}}, 'nothing reads auto_scale_lr'),
         ({'custom_imports.imports': ['absent']}, 'Failed to import absent'),
+        ({'custom_hooks.0.type': 'EMAHook'}, 'custom_hooks is a list'),
+        ({'default_hooks.checkpoints': None}, 'nothing reads default_hooks.checkpoints'),
+        ({'auto_scale_lr.enable': False, 'auto_scale_lr.base_batch_size': 8}, 'without auto_scale'),
     ],
 )
 def test_other_keys_that_would_change_nothing(options, message):
@@ -67,6 +72,10 @@ def test_other_keys_that_would_change_nothing(options, message):
         ('mmaff_ntu60_xsub_joint', {'default_hooks.ema.type': 'EMAHook'}),
         ('mmaff_ntu60_xsub_joint', {'param_scheduler.0.convert_to_iter_based': True}),
         ('mmaff_ntu60_xsub_joint', {'train_dataloader.dataset.indices': 9, 'ann_file': 'a.pkl'}),
+        (
+            'mmaff_ntu60_xsub_joint',
+            {'optim_wrapper.clip_grad.foreach': True, 'default_hooks.timer': None},
+        ),
         ('strong/strong_nw_ucla_limb', {'optim_wrapper.optimizer.momentum': 0.9}),
         ('examples/stgcnpp_taffneck_ntu60_xsub_joint', {'model.backbone.tcn_dropout': 0.1}),
     ],
@@ -105,3 +114,13 @@ def test_every_command_refuses_before_it_writes(tmp_path, monkeypatch):
     with pytest.raises(InputError, match='sets work_dir itself; use --work-dir'):
         run_benchmark('ntu60_xsub', cfg_options={'work_dir': 'elsewhere'})
     assert not list(tmp_path.iterdir())
+
+
+def test_amps_own_options_are_known_to_be_read(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr('sys.argv', ['mmaff'])
+    options = ['--amp', '--cfg-options', 'optim_wrapper.loss_scale=512.0', 'device=cpu']
+    with pytest.raises(SystemExit, match='--amp needs a GPU'):
+        main(['train', config_path('mmaff_ntu60_xsub_joint'), *options])
+    with pytest.raises(InputError, match='accumulative_counts is 0'):
+        build_runner(tmp_path, **{'optim_wrapper.accumulative_counts': 0})

@@ -11,7 +11,7 @@ import torch
 from mmengine.hooks import Hook
 
 from mmaff_ext import InputError
-from mmaff_ext.engine import last_checkpoint, read_checkpoint
+from mmaff_ext.checkpoints import last_checkpoint, read_checkpoint
 from mmaff_ext.files import locking
 
 from ..helpers import build_runner, load_config, write_annotations

@@ -4,7 +4,8 @@ import pickle
 import numpy as np
 import pytest
 import torch
-from sklearn.metrics import accuracy_score, recall_score, top_k_accuracy_score
+from scipy.special import softmax
+from sklearn.metrics import accuracy_score, log_loss, recall_score, top_k_accuracy_score
 
 from mmaff_ext import InputError
 
@@ -34,6 +35,8 @@ def test_metrics_do_not_depend_on_batches_or_processes(tmp_path):
     assert [sample['frame_dir'] for sample in samples] == [f'c{i}' for i in range(10, 33)]
     scores = torch.stack([sample['pred_score'] for sample in samples]).numpy()
     labels, best = np.arange(10, 33) % 3, scores.argmax(axis=1)
+    loss = log_loss(labels, softmax(scores, axis=1), labels=range(8))
+    assert [metrics.pop('loss') for metrics in found] == pytest.approx([loss] * 3, rel=1e-4)
     assert found[0] == found[1] == found[2]
     assert found[0] == pytest.approx(
         {

@@ -5,7 +5,7 @@ import torch
 from torch.nn import functional as F
 
 from benchmarks.plain import LIMB_WIDTHS, PlainMMAFF
-from mmaff_ext.apis.importer import convert_weights
+from mmaff_ext.apis.importer.conversion import convert_weights
 from mmaff_ext.skeleton import get_layout
 
 from ..helpers import build_model, logits

@@ -5,6 +5,7 @@ import torch
 
 from benchmarks.plain import Gate, Subset
 from mmaff_ext.models import Classifier, inspect_blocks
+from mmaff_ext.ops import Bodies
 
 from .test_against_plain import make_trained_pair
 
@@ -23,11 +24,11 @@ def pair():
 
 
 @pytest.mark.parametrize('present', [[[1, 0]], [[0, 0]], [[0, 1], [1, 1], [0, 0], [1, 0]]])
-def test_classifier_skips_empty_slots_and_changes_nothing(pair, present):
+def test_classifier_skips_empty_slots_and_changes_nothing(pair, present, monkeypatch):
     plain, fast = pair
     classifier, clips, seen = Classifier(fast, frames=9), make_clips(present), []
-    first_block = classifier.recognizer.backbone.blocks[0]
-    first_block.register_forward_pre_hook(lambda _, inputs: seen.append(len(inputs[0])))
+    pack = Bodies.pack
+    monkeypatch.setattr(Bodies, 'pack', lambda b, x: seen.append(len(b.rows)) or pack(b, x))
     torch.testing.assert_close(classifier(clips), plain(clips))
     assert seen == [sum(map(sum, present)) + (not present[0][0])]
 

@@ -5,7 +5,7 @@ from mmaction.structures import ActionDataSample
 
 from benchmarks import plain
 from mmaff_ext import InputError
-from mmaff_ext.apis.foreign_weights import merge, source_names
+from mmaff_ext.apis.importer.foreign_weights import merge, source_names
 from mmaff_ext.models import MMAFF, TAFFNeck
 
 from ..helpers import load_config

@@ -12,7 +12,7 @@ from mmaff_ext import InputError
 from mmaff_ext.models import MMAFFHead, collate_clips
 from mmaff_ext.ops import precision
 
-from ..helpers import build_model, logits
+from ..helpers import build_model, build_runner, logits
 
 NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason='no GPU')
 
@@ -85,13 +85,13 @@ def test_losses_are_upstreams(smoothing, clips, soft):
     torch.testing.assert_close(found, expected, check_dtype=False, rtol=1e-6, atol=1e-6)
 
 
-def test_reported_scores_are_float32_on_bf16_hardware_too(monkeypatch):
+def test_reported_scores_are_float32_on_bf16_hardware_too(monkeypatch, tmp_path, ann_file):
     monkeypatch.setattr(precision, 'has_native_bf16', lambda device: True)
-    model, batch, seen = build_model(widths=(16, 256)), collate_clips(make_samples()), []
-    model.neck.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0].features.dtype))
-    model.train_step(batch, OptimWrapper(torch.optim.SGD(model.parameters(), 0.1)))
-    model.eval().val_step(batch)
-    model.test_step(batch)
-    model.backbone.precision = 'bfloat16'
-    model.test_step(batch)
+    options = {'model.backbone.precision': 'auto', 'train_dataloader.batch_size': 8}
+    runner, seen = build_runner(tmp_path, ann_file=ann_file, **options), []
+    runner.model.neck.register_forward_pre_hook(lambda _, x: seen.append(x[0].features.dtype))
+    runner.train()  # one step, and one batch of validation
+    runner.test()
+    runner.model.backbone.precision = 'bfloat16'
+    runner.test()
     assert seen == [torch.bfloat16, torch.bfloat16, torch.float32, torch.bfloat16]

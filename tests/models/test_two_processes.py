@@ -7,7 +7,7 @@ from mmengine.model import MMDistributedDataParallel
 from mmengine.optim import OptimWrapper
 from torch import distributed, multiprocessing
 
-from mmaff_ext.apis.foreign_weights import normalize_names, source_names
+from mmaff_ext.apis.importer.foreign_weights import normalize_names, source_names
 from mmaff_ext.models import collate_clips
 
 from ..apis.test_importer import imported, section

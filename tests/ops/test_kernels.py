@@ -37,7 +37,7 @@ def poisoned_memory():
 
 
 def test_they_are_the_default():
-    assert kernels.take(torch.ones(1))
+    assert kernels.supports(torch.ones(1))
 
 
 @pytest.mark.parametrize('threads', [1, 3, 7], indirect=True)
@@ -59,7 +59,7 @@ def test_any_number_of_threads_computes_pytorchs_step(monkeypatch, threads, pois
 
 def test_bf16_is_rounded_as_pytorch_rounds_it():
     x, ones, bias = torch.randn(2, 3, 50, 21).bfloat16(), torch.ones(21), torch.randn(21)
-    if not kernels.take(x):
+    if not kernels.supports(x):
         pytest.skip('no native bf16')
     with torch.no_grad():
         found = normalize(x, Scaling(0 * ones, ones, ones, bias, 0.0))
@@ -98,4 +98,4 @@ def test_without_a_working_numba_pytorch_runs_and_says_why(monkeypatch):
     monkeypatch.setitem(sys.modules, 'numba', None)
     monkeypatch.setattr(kernels, 'has_numba', kernels.has_numba.__wrapped__)
     with pytest.warns(UserWarning, match='kernels are off.*numba'):
-        assert not kernels.take(torch.ones(1))
+        assert not kernels.supports(torch.ones(1))

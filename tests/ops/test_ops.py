@@ -17,11 +17,13 @@ from mmaff_ext.ops import (
     normalize,
     pointwise,
     precision,
-    remade,
+    recomputable,
+    subset_values,
     sum_frames,
     temporal_max_pool,
     weighted_batch_norm,
 )
+from mmaff_ext.ops.recompute import reading
 
 pytestmark = pytest.mark.usefixtures('either_path')
 EXAMPLES = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -111,7 +113,7 @@ def test_bf16_gradient_keeps_no_share_of_a_large_mean():
     assert dx.float().mean(dim=(0, 1, 2)).abs().max() < 0.005  # exactly, it is zero
 
 
-def test_a_remade_tensor_is_freed_and_made_once():
+def test_a_recomputed_tensor_is_freed_and_made_once():
     x, made = torch.randn(4, 6, requires_grad=True), []
 
     def recipe():
@@ -121,15 +123,23 @@ def test_a_remade_tensor_is_freed_and_made_once():
     def use(y):
         return y[:, :3].sin().sum() + y.T.square().sum()
 
-    y = 2 * x
-    with remade(y, recipe):
-        loss = use(y.relu_())
+    y = recomputable((2 * x).clamp_min(0), recipe)
+    with reading(y):
+        loss = use(y)
     storage = StorageWeakRef(y.untyped_storage())
     del y
     assert storage.expired()
     found, expected = (torch.autograd.grad(z, x) for z in (loss, use((2 * x).relu())))
     torch.testing.assert_close(found, expected)
     assert len(made) == 1
+
+
+def test_a_tensor_that_has_changed_is_not_recomputed():
+    x = torch.randn(4, requires_grad=True)
+    y = recomputable(2 * x, lambda: 2 * x).add_(1)
+    with reading(y):
+        loss = y.square().sum()
+    torch.testing.assert_close(torch.autograd.grad(loss, x)[0], 4 * (2 * x + 1))
 
 
 @DTYPES
@@ -146,7 +156,11 @@ def test_aggregation(dtype, bodies, joints, frames, channels, maps):
     x, basis = torch.randn(bodies, joints, frames, 6), torch.randn(3, bodies, maps, joints**2)
     theta, bias, mix = (torch.randn(3, channels, *rest) for rest in ([6], [], [maps]))
     inputs = x.to(dtype), theta, bias, basis.to(dtype), mix
-    assert_same_function(aggregate, by_definition, inputs, dtype)
+
+    def ours(x, theta, bias, basis, mix):
+        return aggregate(subset_values(x, theta, bias), basis, mix)
+
+    assert_same_function(ours, by_definition, inputs, dtype)
 
 
 @DTYPES

@@ -5,7 +5,7 @@ import sys
 from argparse import ArgumentParser
 
 from ...errors import InputError
-from ..arguments import add_device, add_model
+from ..arguments import add_device, add_imports, add_model
 from ..tables import printable
 
 
@@ -15,21 +15,35 @@ def add_arguments(parser: ArgumentParser) -> None:
     add('files', nargs='+', metavar='FILE', help='a clip file, or a folder of them')
     add('--top-k', type=int, default=1, metavar='K', help='classes to list; default: %(default)s')
     add('--json', action='store_true', dest='as_json', help='print a line of JSON for each file')
+    add('--embeddings', metavar='FILE.npz', help="also save each clip's features there")
     add_device(parser)
+    add_imports(parser)
 
 
-def main(model: str, files: list[str], top_k: int, as_json: bool, device: str) -> None:
+def main(
+    model: str,
+    files: list[str],
+    top_k: int,
+    as_json: bool,
+    embeddings: str | None,
+    device: str,
+    imports: list[str],
+) -> None:
     from ...apis import load_predictor, predict_files
+    from ...apis.inference.embeddings import embeddings_file, write_embeddings
 
     if top_k < 1:
         raise InputError(f'--top-k is {top_k}; it must be at least 1')
-    predictor = load_predictor(model, device)
-    failed = False
-    for file, outcome in predict_files(predictor, files):
+    output = None if embeddings is None else embeddings_file(embeddings, model, files)
+    predictor = load_predictor(model, device, imports=imports)
+    failed, rows_by_file = False, {}
+    for file, outcome in predict_files(predictor, files, embed=output is not None):
         if isinstance(outcome, Exception):
             print(printable(f'error: {outcome}'), file=sys.stderr)
             failed = True
             continue
+        if outcome.embedding is not None:
+            rows_by_file[file] = outcome.embedding
         top = predictor.top(outcome, top_k)
         if as_json:
             rows = [dict(label=label, name=name, score=score) for label, name, score in top]
@@ -40,5 +54,7 @@ def main(model: str, files: list[str], top_k: int, as_json: bool, device: str) -
             classes = ', '.join(f'{name} {score:.1%}' for _, name, score in top)
             line = printable(f'{file}: {classes}')
         print(line, flush=True)
+    if output and rows_by_file:
+        write_embeddings(output, rows_by_file)
     if failed:
         sys.exit(1)

@@ -8,9 +8,10 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ...skeleton.builtin import DECLARATIONS
+from ..arguments import add_imports
 
 if TYPE_CHECKING:
-    from ...apis.conversion import Prepared
+    from ...apis.prepare.conversion import Prepared
 
 _KINDS = {
     'folder': 'your own clips: .npy, .npz, CSV or JSON',
@@ -33,6 +34,7 @@ def _add_folder_options(parser: ArgumentParser) -> None:
     add('--mirror', action='store_true', help='augment by mirroring: left and right mean the same')
     add('--test-share', type=float, default=0.2, help='default: %(default)s')
     add('--seed', type=int, default=0, help='of the split; default: %(default)s')
+    add_imports(parser)
 
 
 def add_arguments(parser: ArgumentParser) -> None:

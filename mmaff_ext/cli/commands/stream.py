@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
-from ..arguments import add_device, add_model
+from ..arguments import add_device, add_imports, add_model
 
 _OPTIONS = (
     ('--window', int, "frames classified at once; default: a typical training clip's"),
@@ -43,6 +43,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         add(flag, type=kind, default=SUPPRESS, metavar='N', help=meaning)
     add('--live', action='store_true', help='after each step, also print the ongoing events')
     add_device(parser)
+    add_imports(parser)
 
 
 def _print(events: Iterable[Any], **more: Any) -> None:
@@ -50,11 +51,13 @@ def _print(events: Iterable[Any], **more: Any) -> None:
         print(json.dumps({**vars(event), **more}), flush=True)
 
 
-def main(model: str, recording: str, live: bool, device: str, **options: Any) -> None:
+def main(
+    model: str, recording: str, live: bool, device: str, imports: list[str], **options: Any
+) -> None:
     from ...apis import ActionStream, load_predictor
-    from ...apis.frames import lines_of, parse_frame, recorded_frames
+    from ...apis.live.frames import lines_of, parse_frame, recorded_frames
 
-    stream = ActionStream(load_predictor(model, device), **options)
+    stream = ActionStream(load_predictor(model, device, imports=imports), **options)
     failed = False
 
     def take(frame: Any, place: str) -> None:

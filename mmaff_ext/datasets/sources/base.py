@@ -15,7 +15,7 @@ import numpy as np
 
 from ...errors import InputError
 from ...skeleton import Layout
-from ..clip_files import ClipFile, read_bodies
+from ..formats.clip_files import ClipFile, read_bodies
 
 Splits = dict[str, list[str]]
 _CHUNK = 32

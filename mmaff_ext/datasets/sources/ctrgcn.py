@@ -17,9 +17,9 @@ from ...errors import InputError, check_choice
 from ...skeleton import get_layout
 from ...skeleton.steps import is_present
 from .. import ntu
-from ..archives import open_archive, unpacking
-from ..array_file import Header, read_header, read_values
-from ..checks import MAX_FRAMES, Fault, check_limit, checked_values, naming
+from ..formats.archives import open_archive, unpacking
+from ..formats.array_file import read_array, read_header
+from ..formats.checks import MAX_FRAMES, Fault, check_limit, checked_values, naming
 from .base import Clip, Source, split_by_rules
 
 _LAYOUT = get_layout('ntu25')
@@ -35,8 +35,7 @@ def _open(archive: ZipFile, key: str) -> IO[bytes]:
 
 def _labels(archive: ZipFile, part: str) -> tuple[list[int], int]:
     """The part's labels and number of classes, once its clips' header is seen to fit them."""
-    with _open(archive, f'y_{part}') as file:
-        one_hot = read_values(file, read_header(file))
+    one_hot = read_array(_open(archive, f'y_{part}'))
     if one_hot.ndim != 2 or not one_hot.shape[1] or ((one_hot != 0).sum(axis=1) != 1).any():
         raise Fault(f'y_{part} is not one-hot, with a row for each clip')
     with _open(archive, f'x_{part}') as file:
@@ -64,7 +63,8 @@ def _clips(path: Path, labels: dict[str, list[int]]) -> Iterator[Clip]:
                 shape, _, dtype = read_header(file)
                 for i, label in enumerate(labels[part]):
                     name = f'{part}_{i}'  # as in CTR-GCN's score files
-                    row = read_values(file, Header(shape[1:], False, dtype))
+                    data = file.read(shape[1] * shape[2] * dtype.itemsize)
+                    row = np.frombuffer(data, dtype).reshape(shape[1:])
                     try:
                         yield Clip(name, label, _bodies(row))
                     except Fault as fault:

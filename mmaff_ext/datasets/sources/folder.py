@@ -9,9 +9,9 @@ from ...errors import InputError
 from ...files import StrPath
 from ...skeleton import Layout, LayoutSpec, get_layout
 from ...skeleton.builtin import DECLARATIONS
-from ..checks import Fault, naming
-from ..clip_files import ClipFile, find_files, natural_order, read_bodies
-from ..json_file import parse_json
+from ..formats.checks import Fault, naming
+from ..formats.clip_files import ClipFile, find_files, natural_order, read_bodies
+from ..formats.json_file import parse_json
 from .base import Entry, Source, Splits, read_entries
 from .labels import Labelled, label_by_folder, label_by_table, plain_spelling
 from .random_split import choose_test_clips

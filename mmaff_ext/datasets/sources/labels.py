@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ...errors import InputError
-from ..checks import Fault, check_text, naming
-from ..clip_files import ClipFile
-from ..csv_text import Row, is_missing, read_rows, to_number
+from ..formats.checks import Fault, check_text, naming
+from ..formats.clip_files import ClipFile
+from ..formats.csv_text import Row, is_missing, read_rows, to_number
 
 _SPLITS = {
     **dict.fromkeys(('train', 'training'), 'train'),

@@ -9,8 +9,8 @@ from ...errors import InputError
 from ...files import StrPath
 from ...skeleton import get_layout
 from .. import ntu
-from ..checks import naming
-from ..clip_files import ClipFile, find_files
+from ..formats.checks import naming
+from ..formats.clip_files import ClipFile, find_files
 from .base import Entry, Source, check_distinct, read_entries, split_by_rules
 
 _MISSING_LIST = re.compile(r'[^.].*missing_skeletons.*\.txt', re.IGNORECASE)

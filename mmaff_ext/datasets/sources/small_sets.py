@@ -8,7 +8,7 @@ from functools import partial
 from ...errors import InputError
 from ...files import StrPath
 from ...skeleton import get_layout
-from ..clip_files import find_files
+from ..formats.clip_files import find_files
 from .base import Entry, Source, check_distinct, read_entries, split_by_rules
 
 

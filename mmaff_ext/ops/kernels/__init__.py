@@ -21,7 +21,7 @@ from .loading import has_numba
 if TYPE_CHECKING:
     from . import aggregate, blend, norm, pool, sums, weights
 
-__all__ = ['aggregate', 'blend', 'norm', 'pool', 'sums', 'take', 'weights']
+__all__ = ['aggregate', 'blend', 'norm', 'pool', 'sums', 'supports', 'weights']
 
 _INSTRUCTIONS = torch.backends.cpu.get_cpu_capability()
 #: With these settings, Numba does not compile for this CPU.
@@ -38,7 +38,7 @@ if _INSTRUCTIONS == 'AVX512' and has_native_bf16(torch.device('cpu')):
     _TYPES.add(torch.bfloat16)
 
 
-def take(x: Tensor) -> bool:
+def supports(x: Tensor) -> bool:
     """Whether the kernels run on ``x``. If not, PyTorch's own operations do.
 
     Tracers and dispatch modes, such as the FLOP counter, would not see a kernel.

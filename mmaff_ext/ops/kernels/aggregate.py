@@ -1,9 +1,9 @@
 """SAGC's aggregation: a small matrix product for every channel, with one channel in each lane.
 
-A thread takes one body and one register of channels at a time. It packs their operands into rooms
-of its own, which stay in cache, and makes their topologies there. A room that is written in one
-shape and read in another is passed twice: ``flat_maps`` as ``maps``, and in the forward pass
-``topologies`` as ``left`` and ``fetched`` as ``right``.
+A thread takes one body and one register of channels at a time. It packs their operands into
+workspaces of its own, which stay in cache, and makes their topologies there. A workspace that is
+written in one shape and read in another is passed twice: ``flat_maps`` as ``maps``, and in the
+forward pass ``topologies`` as ``left`` and ``fetched`` as ``right``.
 """
 
 from typing import Any
@@ -13,7 +13,7 @@ from torch import Tensor
 
 from .lanes import LANES
 from .launch import helper, kernel, share, thread
-from .packing import depth, dot, pack, packed_length, room_for
+from .packing import depth, dot, pack, packed_length, packed_workspace
 from .views import item, prefetch, registers, zeros
 
 #: A tile of sums, and a row and a column of its operands, fill the CPU's registers.
@@ -21,25 +21,25 @@ _ROWS, _COLUMNS = 5, LANES // 4
 
 
 @helper
-def _fetch(x: Any, b: int, c: int, room: Any, to: int) -> None:
-    """``room[p, i, k, to]`` gets ``x[p, b, i, k, c]``, packed along k."""
+def _fetch(x: Any, b: int, c: int, workspace: Any, to: int) -> None:
+    """``workspace[p, i, k, to]`` gets ``x[p, b, i, k, c]``, packed along k."""
     subsets, _, rows, terms, _ = x.shape
-    me, step = thread(), depth(room)
+    me, step = thread(), depth(workspace)
     for i in range(rows):
         for p in range(subsets):
             for k in range(0, terms, step):
                 for j in range(step):
                     prefetch(x, (p, b, i + 2, k + j, c))
                 second = x[p, b, i, k + 1, c] if k + 1 < terms else zeros(x)
-                room[me, p, i, k // step, to] = pack(room, x[p, b, i, k, c], second)
+                workspace[me, p, i, k // step, to] = pack(workspace, x[p, b, i, k, c], second)
 
 
 @helper
-def _make_topologies(mix: Any, c: int, weights: Any, maps: Any, room: Any) -> None:
-    """``room[p, i, k]`` is the sum over r of ``mix[p, r] * maps[p, r, i, k]``, packed along k."""
+def _make_topologies(mix: Any, c: int, weights: Any, maps: Any, workspace: Any) -> None:
+    """``workspace[p, i, k]`` sums ``mix[p, r] * maps[p, r, i, k]`` over r, packed along k."""
     _fetch(mix, 0, c, weights, 0)
     _, subsets, terms, joints, _, _ = maps.shape
-    me, step, sums = thread(), depth(room), registers(mix, _ROWS, 2)
+    me, step, sums = thread(), depth(workspace), registers(mix, _ROWS, 2)
     for p in range(subsets):
         for top in range(0, joints, _ROWS):
             for k in range(0, joints, 2):
@@ -54,9 +54,13 @@ def _make_topologies(mix: Any, c: int, weights: Any, maps: Any, room: Any) -> No
                 # Past the last joint, the other operand holds zeros.
                 for i in range(_ROWS):
                     row = min(top + i, joints - 1)
-                    room[me, p, row, k // step, 0] = pack(room, sums[i, 0, 0], sums[i, 1, 0])
+                    workspace[me, p, row, k // step, 0] = pack(
+                        workspace, sums[i, 0, 0], sums[i, 1, 0]
+                    )
                     if step == 1 and k + 1 < joints:
-                        room[me, p, row, k + 1, 0] = pack(room, sums[i, 1, 0], sums[i, 1, 0])
+                        workspace[me, p, row, k + 1, 0] = pack(
+                            workspace, sums[i, 1, 0], sums[i, 1, 0]
+                        )
 
 
 @helper
@@ -148,19 +152,25 @@ def _backward(
         _multiply(topologies, d_y_t, b, c, d_values)
 
 
-def _room(x: Tensor, subsets: int, rows: int, terms: int) -> Tensor:
+def _workspace(x: Tensor, subsets: int, rows: int, terms: int) -> Tensor:
     """An odd pitch spreads a column over the cache's sets."""
     length = packed_length(x, terms)
-    return room_for(x, subsets, rows, length | 1, LANES)[:, :, :, :length]
+    return packed_workspace(x, subsets, rows, length | 1, LANES)[:, :, :, :length]
 
 
 def _factors(basis: Tensor, mix: Tensor, joints: int) -> tuple[Tensor, ...]:
-    """The topologies' factors, and their rooms. That of the maps is also given as squares."""
+    """The topologies' factors, and their workspaces. That of the maps is also given as squares."""
     subsets, _, terms, pairs = basis.shape
     length = packed_length(basis, terms)
-    maps = room_for(basis, subsets, 1, length, pairs + -pairs % LANES)
+    maps = packed_workspace(basis, subsets, 1, length, pairs + -pairs % LANES)
     squares = maps[:, :, 0, :, :pairs].unflatten(3, (joints, joints, 1))
-    return basis[:, :, None], mix[:, None, None], maps, _room(basis, subsets, 1, terms), squares
+    return (
+        basis[:, :, None],
+        mix[:, None, None],
+        maps,
+        _workspace(basis, subsets, 1, terms),
+        squares,
+    )
 
 
 def aggregate(values: Tensor, basis: Tensor, mix: Tensor) -> Tensor:
@@ -169,14 +179,16 @@ def aggregate(values: Tensor, basis: Tensor, mix: Tensor) -> Tensor:
     *factors, squares = _factors(basis, mix, joints)
     # With the subsets side by side, the sum over them is inside one product.
     length = packed_length(values, joints)
-    rooms = [room_for(values, rows, subsets, length, LANES) for rows in (joints, frames)]
+    workspaces = [
+        packed_workspace(values, rows, subsets, length, LANES) for rows in (joints, frames)
+    ]
     y = values.new_empty(values.shape[1:])
     _forward(
         values.transpose(2, 3),
         *factors,
         squares.transpose(3, 4),
-        *(room.transpose(1, 2) for room in rooms),
-        *(room.flatten(2, 3)[:, None] for room in rooms),
+        *(workspace.transpose(1, 2) for workspace in workspaces),
+        *(workspace.flatten(2, 3)[:, None] for workspace in workspaces),
         y[None],
     )
     return y
@@ -200,7 +212,7 @@ def aggregate_backward(
         *_factors(basis, mix, joints),
         g[None],
         g[None].transpose(2, 3),
-        *(_room(values, *shape) for shape in shapes),
+        *(_workspace(values, *shape) for shape in shapes),
         d_values,
         d_topologies,
     )

@@ -21,7 +21,7 @@ from numba.core.caching import FunctionCache
 from torch import Tensor
 
 from .lanes import LANES
-from .loading import undisturbed
+from .loading import defer_interrupts
 from .views import ELEMENTS, View
 
 #: As in PyTorch, fewer values than this are not worth a second thread.
@@ -44,7 +44,7 @@ def share(count: int) -> range:
 
 
 def scratch(x: Tensor, *shape: int) -> Tensor:
-    """Uninitialised room in the type that kernels compute ``x`` in."""
+    """Uninitialised workspace in the type that kernels compute ``x`` in."""
     return x.new_empty(shape, dtype=torch.float32 if x.dtype == torch.bfloat16 else x.dtype)
 
 
@@ -76,7 +76,7 @@ def _compile(function: Callable, kinds: tuple) -> Any:
     return cfunc(signature)(entry)
 
 
-_compiled = cache(partial(undisturbed, _compile))
+_compiled = cache(partial(defer_interrupts, _compile))
 
 
 def kernel(function: Callable[..., None]) -> Callable[..., None]:

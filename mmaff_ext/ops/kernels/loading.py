@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import Any
 
 
-def undisturbed(function: Callable[..., Any], *arguments: Any) -> Any:
+def defer_interrupts(function: Callable[..., Any], *arguments: Any) -> Any:
     """Ctrl-C takes effect when the call ends. Inside Numba it may be lost, or crash the process."""
     if threading.current_thread() is not threading.main_thread():  # only that one is interrupted
         return function(*arguments)
@@ -20,7 +20,7 @@ def undisturbed(function: Callable[..., Any], *arguments: Any) -> Any:
 @cache
 def has_numba() -> bool:
     try:
-        undisturbed(import_module, 'numba')
+        defer_interrupts(import_module, 'numba')
     except ImportError as error:  # also when NumPy has been upgraded past it
         warnings.warn(f'the CPU kernels are off, so this is slower: {error}', stacklevel=1)
         return False

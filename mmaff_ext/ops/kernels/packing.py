@@ -21,33 +21,33 @@ def packed_length(x: Tensor, terms: int) -> int:
     return (terms + 1) // 2 if x.dtype == torch.bfloat16 else terms
 
 
-def room_for(x: Tensor, *shape: int) -> Tensor:
-    """Uninitialised room of that shape for each thread, for packed values of ``x``."""
-    room = scratch(x, torch.get_num_threads(), *shape)
-    return room.view(torch.int32) if x.dtype == torch.bfloat16 else room
+def packed_workspace(x: Tensor, *shape: int) -> Tensor:
+    """Uninitialised workspace of that shape for each thread, for packed values of ``x``."""
+    workspace = scratch(x, torch.get_num_threads(), *shape)
+    return workspace.view(torch.int32) if x.dtype == torch.bfloat16 else workspace
 
 
 @intrinsic
-def depth(_: Any, room: View) -> Any:
+def depth(_: Any, workspace: View) -> Any:
     """The terms in a lane."""
-    terms = 2 if room.dtype == types.int32 else 1
-    return types.int64(room), lambda context, *_: context.get_constant(types.int64, terms)
+    terms = 2 if workspace.dtype == types.int32 else 1
+    return types.int64(workspace), lambda context, *_: context.get_constant(types.int64, terms)
 
 
 @intrinsic
-def pack(_: Any, room: View, first: Lanes, second: Lanes) -> Any:
-    """What ``room`` holds of two successive terms: both, or the first."""
+def pack(_: Any, workspace: View, first: Lanes, second: Lanes) -> Any:
+    """What ``workspace`` holds of two successive terms: both, or the first."""
 
     def generate(context: Any, builder: ir.IRBuilder, _: Any, values: tuple) -> ir.Value:
-        if room.dtype != types.int32:
+        if workspace.dtype != types.int32:
             return values[1]
         order = ir.VectorType(ir.IntType(32), 2 * LANES)(
             [i // 2 + i % 2 * LANES for i in range(2 * LANES)]
         )
         pairs = builder.shuffle_vector(*(to_bf16(builder, value) for value in values[1:]), order)
-        return builder.bitcast(pairs, context.get_value_type(room.lanes))
+        return builder.bitcast(pairs, context.get_value_type(workspace.lanes))
 
-    return room.lanes(room, first, second), generate
+    return workspace.lanes(workspace, first, second), generate
 
 
 @intrinsic

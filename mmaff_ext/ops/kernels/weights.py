@@ -21,11 +21,11 @@ def suit(x: Tensor) -> bool:
 
 
 @helper
-def _fetch(x: Any, start: int, room: Any) -> None:
+def _fetch(x: Any, start: int, workspace: Any) -> None:
     me = thread()
     for k in range(_TERMS):
         for c in range(0, x.shape[1], LANES):
-            room[me, k, c] = x[start + k, c] if start + k < x.shape[0] else zeros(x)
+            workspace[me, k, c] = x[start + k, c] if start + k < x.shape[0] else zeros(x)
 
 
 @kernel
@@ -60,8 +60,8 @@ def gradients(g: Tensor, x: Tensor, bias: bool) -> tuple[Tensor, Tensor | None]:
     outputs, inputs, count = g.shape[1], x.shape[1], torch.get_num_threads()
     # Tiles overhang into the padding. An odd pitch spreads a column over the cache's sets.
     pitches = [((-(-size // LANES) + 1) | 1) * LANES for size in (outputs, inputs)]
-    rooms = [scratch(x, count, _TERMS, pitch) for pitch in pitches]
+    workspaces = [scratch(x, count, _TERMS, pitch) for pitch in pitches]
     d_weight = scratch(x, count, outputs + _ROWS, inputs).zero_()
     d_bias = scratch(x, count, outputs).zero_() if bias else None
-    _gradients(g, x, *rooms, d_weight, d_bias)
+    _gradients(g, x, *workspaces, d_weight, d_bias)
     return d_weight[:, :outputs].sum(dim=0), d_bias if d_bias is None else d_bias.sum(dim=0)

@@ -1,0 +1,1 @@
+"""Converting the weights of the authors' code and of CTR-GCN."""

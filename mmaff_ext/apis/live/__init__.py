@@ -1,0 +1,1 @@
+"""Finding actions in a stream of frames."""

@@ -1,0 +1,1 @@
+"""Training, testing and fusing an experiment's streams in one work directory."""

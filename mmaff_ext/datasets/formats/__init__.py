@@ -1,0 +1,1 @@
+"""A reader for each kind of clip file, with the tracking and checks that they share."""
