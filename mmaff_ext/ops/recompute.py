@@ -1,7 +1,7 @@
 """Recomputing a cheap activation in the backward pass, in place of storing it."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 
 import torch
@@ -38,11 +38,13 @@ def _unpack(packed: Recipe) -> Tensor:
 
 
 @contextmanager
-def reading(x: Tensor) -> Iterator[None]:
-    """Operations in the block compute in the type of ``x``, and do not store it if it is marked."""
-    with ExitStack() as stack:
-        if torch._C._is_any_autocast_enabled():
-            stack.enter_context(torch.autocast(x.device.type, enabled=False))
-        if x.requires_grad and not is_traced() and hasattr(x.untyped_storage(), _MARK):
-            stack.enter_context(torch.autograd.graph.saved_tensors_hooks(_pack, _unpack))
+def _without_autocast(device: torch.device, inner: AbstractContextManager) -> Iterator[None]:
+    with torch.autocast(device.type, enabled=False), inner:
         yield
+
+
+def reading(x: Tensor) -> AbstractContextManager:
+    """Operations in the block compute in the type of ``x``, and do not store it if it is marked."""
+    marked = x.requires_grad and not is_traced() and hasattr(x.untyped_storage(), _MARK)
+    hooks = torch.autograd.graph.saved_tensors_hooks(_pack, _unpack) if marked else nullcontext()
+    return _without_autocast(x.device, hooks) if torch._C._is_any_autocast_enabled() else hooks
