@@ -27,6 +27,7 @@ GROUPS: dict[str, Callable[[int], Iterator[Row]]] = {
         networks.testing,
         data_path.pipeline,
         data_path.reading,
+        data_path.pose_files,
         data_path.startup,
         inference.latency,
         inference.predict,

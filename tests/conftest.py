@@ -60,3 +60,11 @@ def gait25(shared, tmp_path_factory):
 @pytest.fixture
 def ann_file(tmp_path):
     return write_annotations(tmp_path / 'clips.pkl')
+
+
+@pytest.fixture(scope='session')
+def pose_tools(shared, tmp_path_factory):
+    folder = tmp_path_factory.mktemp('pose_tools')
+    with tarfile.open(shared / 'data' / 'pose_tools.tar.xz') as archive:
+        archive.extractall(folder, filter='data')
+    return folder / 'pose_tools'

@@ -9,7 +9,7 @@ from ..datasets.settings import innermost_dataset
 from ..errors import InputError, check_fusion_weights
 
 #: Raised whenever a file of the new form would be misread by an earlier release.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_CARD_CHARACTERS = 1 << 24
 #: Options that matter only in training, or only to MMEngine's config reader.
 TRAINING_OPTIONS = ('_scope_', 'init_cfg', 'pretrained', 'loss_cls', 'train_cfg', 'frozen_stages')
@@ -17,6 +17,10 @@ TRAINING_OPTIONS = ('_scope_', 'init_cfg', 'pretrained', 'loss_cls', 'train_cfg'
 
 def _without_training_options(node: Any) -> Any:
     if isinstance(node, Mapping):
+        if not all(isinstance(key, str) for key in node):
+            raise InputError(
+                f'a checkpoint stores options as JSON, so the keys of {node} must be strings'
+            )
         return {
             k: _without_training_options(v) for k, v in node.items() if k not in TRAINING_OPTIONS
         }
@@ -42,6 +46,8 @@ class Card:
         fusion_weight: This stream's weight among its siblings, if the config has one.
         clip_frames: The median length of a training clip, if known.
         clip_bodies: The most bodies in a training clip, if known.
+        profile: What the training clips were like, if known; see ``datasets.profile``.
+        code: A digest of each class and stream of a user's own.
     """
 
     model: dict[str, Any]
@@ -50,6 +56,8 @@ class Card:
     fusion_weight: float | None = None
     clip_frames: int | None = None
     clip_bodies: int | None = None
+    profile: dict[str, Any] | None = None
+    code: dict[str, str] | None = None
 
     def __post_init__(self) -> None:
         if not (isinstance(self.model, dict) and _is_list_of(self.pipeline, dict)):
@@ -58,6 +66,8 @@ class Card:
         if not _is_list_of(parts, dict):
             raise InputError("the model's backbone, neck and cls_head must be dicts")
         names, weight = self.class_names, self.fusion_weight
+        if not isinstance(self.code or {}, dict):
+            raise InputError('code must be a dict')
         if names is not None and not _is_list_of(names, str):
             raise InputError('class_names must be a list of strings')
         if weight:

@@ -10,8 +10,10 @@ from torch import Tensor, nn
 from ..compat.checkpoints import check_weights_fit, load_safely
 from ..errors import InputError
 from ..files import StrPath
+from ..progress import say
 from .card import Card
 from .matching import differences, without_test_only_steps
+from .own_code import source_digests
 
 #: Where in a checkpoint's ``meta`` the card's JSON is. ``publish_model`` keeps ``meta``.
 CARD_KEY = 'mmaff_card'
@@ -57,6 +59,14 @@ class Checkpoint:
             raise InputError(
                 f'{self.path}: the weights do not fit the config: {"; ".join(found.values())}'
             )
+        trained_with = (self.card and self.card.code) or {}
+        for name, digest in (
+            source_digests([card.model, card.pipeline]).items() if trained_with else ()
+        ):
+            if trained_with.get(name, digest) != digest:
+                say(
+                    f'warning: {self.path}: {name} has been edited since these weights were trained'
+                )
         check_finite(self.path, self.weights)
         model.load_state_dict(self.weights)
 

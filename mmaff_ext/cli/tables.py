@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from ..text import printable
+
 
 def print_accuracies(results: dict[str, Any]) -> None:
     width = max(map(len, [*results['top1'], 'stream']))
@@ -11,8 +13,5 @@ def print_accuracies(results: dict[str, Any]) -> None:
         top1, top5, mean1 = (results[metric][name] for metric in ('top1', 'top5', 'mean1'))
         print(f'{name:<{width}}  {weight:>6}  {top1:7.2%}  {top5:7.2%}  {mean1:10.2%}')
     print(f'on {results["clips"]} clips')
-
-
-def printable(text: str) -> str:
-    """With line breaks, terminal controls and undecodable bytes from users' names spelt out."""
-    return ''.join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    for note in results.get('notes', ()):
+        print(printable(f'note: {note}'))

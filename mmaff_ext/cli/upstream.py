@@ -2,13 +2,15 @@
 
 import runpy
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
+from ..registry import import_modules
+from .arguments import add_imports
 from .exits import clean_exit
 
 #: Where MMAction2's wheel, and an editable install of it, keep its scripts.
@@ -92,9 +94,12 @@ _SCRIPTS: dict[str, tuple[str, Callable[[Any, Namespace], None]]] = {
 
 
 def run_tool(script: str, arguments: Sequence[str]) -> None:
-    """Run one of upstream's scripts, such as ``train.py``, with its own arguments."""
+    """Run one of upstream's scripts, with its own arguments and ``--import``."""
     folder, run = _SCRIPTS[script]
-    sys.argv[1:] = arguments
+    parser = ArgumentParser(add_help=False, allow_abbrev=False)
+    add_imports(parser)
+    own, sys.argv[1:] = parser.parse_known_args(arguments)
     tool = runpy.run_path(str(TOOLS / folder / script))
     with clean_exit():
+        import_modules(own.imports)
         run(tool['main'], tool['parse_args']())

@@ -17,8 +17,9 @@ from torch import Tensor
 from ..errors import InputError, check_choice
 from ..skeleton import LayoutSpec, get_layout, get_stream, steps
 from ..skeleton.arrays import Array, concat
+from ..skeleton.glitches import drop_glitches
 from .annotation_file import joints_of
-from .formats.clip_files import as_clip
+from .formats.tracks import to_clip, to_tracks
 
 SECOND_SLOT_FILLS = ('zeros', 'copy')
 
@@ -87,24 +88,37 @@ class LayoutTransform(KeypointTransform):
 
 @TRANSFORMS.register_module()
 class SelectBodies(LayoutTransform):
-    """Of more than ``num_person`` bodies, keep those that ``mmaff predict`` would."""
+    """Of more than ``num_person`` bodies, keep those that ``mmaff predict`` would.
+
+    In ``inference_skeleton``'s input a slot is no person, so there people are tracked first.
+    """
 
     def __init__(self, num_person: int = 2, layout: LayoutSpec = 'ntu25') -> None:
         super().__init__(layout)
         self.num_person = num_person
 
+    def transform(self, results: dict) -> dict:
+        self.untracked = 'frame_dict' in results  # only that function has this key
+        return super().transform(results)
+
     def apply(self, keypoint: Array) -> Array:
-        if keypoint.shape[-4] <= self.num_person:
+        bodies, frames = keypoint.shape[:2]
+        if bodies <= (1 if self.untracked else self.num_person):
             return keypoint
-        return as_clip(keypoint, self.layout, self.num_person)
+        people = None if self.untracked else np.arange(bodies).repeat(frames).astype(str).tolist()
+        rows = np.tile(np.arange(frames), bodies), people, keypoint.reshape(-1, *keypoint.shape[2:])
+        return to_clip(to_tracks(*rows, self.layout, []).values(), self.layout, self.num_person, [])
 
 
 @TRANSFORMS.register_module()
 class CenterSkeleton(LayoutTransform):
-    """Put the origin at the first actor's centre, in that actor's first frame."""
+    """Put the origin at the first actor's centre, in that actor's first frame.
+
+    Spikes and sentinels become missing joints first, as in ``ScaleSkeleton``.
+    """
 
     def apply(self, keypoint: Array) -> Array:
-        return steps.center_on_first_frame(keypoint, self.layout)
+        return steps.center_on_first_frame(drop_glitches(keypoint, self.layout), self.layout)
 
 
 @TRANSFORMS.register_module()
@@ -112,7 +126,7 @@ class ScaleSkeleton(LayoutTransform):
     """Divide coordinates by the clip's mean bone length, so that units and distance drop out."""
 
     def apply(self, keypoint: Array) -> Array:
-        return steps.scale_to_bones(keypoint, self.layout)
+        return steps.scale_to_bones(drop_glitches(keypoint, self.layout), self.layout)
 
 
 @TRANSFORMS.register_module()

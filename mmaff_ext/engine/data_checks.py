@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from typing import Any
 
+import numpy as np
 from mmaction.datasets import PoseDataset
 from torch import Tensor
 from torch.utils.data import DataLoader
@@ -12,6 +13,8 @@ from torch.utils.data import DataLoader
 from ..datasets import SkeletonDataset, SkeletonStream
 from ..datasets.annotation_file import file_version
 from ..datasets.dataset import check_names
+from ..datasets.formats.checks import naming, wrong_channels
+from ..datasets.formats.values import check_third_channel
 from ..datasets.settings import dataset_configs
 from ..errors import InputError
 from ..files import file_digest
@@ -47,6 +50,28 @@ def _check_layout(dataset: SkeletonDataset) -> None:
             )
 
 
+def _check_channels(dataset: SkeletonDataset) -> None:
+    """z would be taken for a confidence, which erases the joints where it is negative."""
+    for step in dataset.pipeline.transforms:
+        if isinstance(step, SkeletonStream):
+            stored = get_layout(dataset.layout).channels if dataset.layout else None
+            clips = dataset.data_list[:: len(dataset.data_list) // 50 + 1]
+            with naming(dataset.ann_file):
+                if (
+                    stored
+                    and len(stored) == len(step.layout.channels)
+                    and stored != step.layout.channels
+                ):
+                    raise wrong_channels(stored, len(stored), step.layout)
+                if not stored and clips[0]['keypoint'].shape[3] == 3:
+                    joints = np.concatenate([clip['keypoint'].reshape(-1, 3) for clip in clips])
+                    check_third_channel(
+                        joints.astype(np.float32),
+                        step.layout,
+                        own_channels=not step.layout.has_confidence,
+                    )
+
+
 def _check_classes(dataset: SkeletonDataset, classes: int, names: Sequence[str] | None) -> None:
     clip = dataset.highest_label
     if clip['label'] >= classes:
@@ -77,6 +102,7 @@ def check_loader(
             check_names(map(dataset.get_data_info, range(len(dataset))), dataset.ann_file)
         return
     _check_layout(dataset)
+    _check_channels(dataset)
     _check_classes(dataset, model.cls_head.num_classes, class_names)
     clip = dataset.most_bodies
     try:

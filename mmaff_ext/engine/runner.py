@@ -23,15 +23,18 @@ from torch import nn
 from ..checkpoints.card import Card
 from ..checkpoints.fine_tuning import fine_tune_from
 from ..checkpoints.matching import check_one_stream
+from ..checkpoints.own_code import source_digests
 from ..checkpoints.reading import CARD_KEY, read_checkpoint
 from ..compat.devices import local_rank, mmengine_on
 from ..compat.runner import MendedRunner
+from ..datasets.profile import Profile
 from ..datasets.settings import dataset_configs
 from ..errors import InputError
 from ..files import locking
 from ..models import MMAFF, MMAFFRecognizer
 from ..ops import full_float32, keep_freed_memory
 from ..outputs import Output
+from ..skeleton import get_layout
 from .data_checks import check_held_out, check_loader
 from .devices import check_usable, choose_device, describe_device
 from .failures import end_with_launcher, explaining_failures, start_worker
@@ -169,6 +172,20 @@ class MMAFFRunner(MendedRunner):
     @cached_property
     def _facts(self) -> dict[str, Any]:
         return run_facts(self)
+
+    @cached_property
+    def _trained_card(self) -> str:
+        """With what it is trained on."""
+        card, clips = self.card, training_clips(self)
+        card = replace(card, code=source_digests([card.model, card.pipeline]) or None)
+        if clips := [clip for clip in clips if 'keypoint' in clip]:
+            bodies, frames, *_ = zip(*(clip['keypoint'].shape for clip in clips), strict=True)
+            card = replace(card, clip_frames=median_high(frames), clip_bodies=max(bodies))
+            steps = (step for step in card.pipeline if step['type'] == 'SkeletonStream')
+            if stream := next(steps, None):
+                profile = Profile.of(clips, get_layout(stream.get('layout', 'ntu25')))
+                card = replace(card, profile=profile.to_data() if profile else None)
+        return card.to_json()
 
     def register_default_hooks(self, hooks: dict[str, Any] | None = None) -> None:
         hooks = {'checkpoint': {'type': 'CheckpointHook', 'interval': 1}, **(hooks or {})}
@@ -309,9 +326,5 @@ class MMAFFRunner(MendedRunner):
         return contents
 
     def save_checkpoint(self, *args: Any, meta: dict | None = None, **kwargs: Any) -> None:
-        card = self.card
-        if shapes := [clip['keypoint'].shape for clip in training_clips(self)]:
-            bodies, frames, *_ = zip(*shapes, strict=True)
-            card = replace(card, clip_frames=median_high(frames), clip_bodies=max(bodies))
-        meta = {**(meta or {}), CARD_KEY: card.to_json(), RUN_KEY: self._facts}
+        meta = {**(meta or {}), CARD_KEY: self._trained_card, RUN_KEY: self._facts}
         super().save_checkpoint(*args, meta=meta, **kwargs)

@@ -4,7 +4,7 @@ Network for Skeleton-Based Action Recognition", Sensors 2023, 23(12):5414 (its F
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import torch
 from mmaction.registry import MODELS
@@ -21,6 +21,10 @@ from .taff import TAFF
 
 PerBlock = int | str | Sequence[int]
 PAPER_WIDTHS = (64, 64, 64, 64, 128, 128, 128, 256, 256, 256)
+WHOLE_BACKBONE = (
+    "the last block's TAFF is in the neck. To have it in the backbone, set "
+    'model.backbone.defer_last_taff=False and model.neck=None'
+)
 
 
 def _per_block(name: str, value: PerBlock, blocks: int) -> Sequence[int | str]:
@@ -38,6 +42,9 @@ class Handoff:
     features: Tensor
     residual: Tensor | None
     bodies: Bodies
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(f'a Handoff is no tensor, and has no {name}: {WHOLE_BACKBONE}')
 
     def for_every_body(self) -> 'Handoff':
         def spread(x: Tensor) -> Tensor:
@@ -220,5 +227,9 @@ class MMAFF(BaseModule):
             x = bodies.pack(self.input_norm(x).view(n, m, v, c, t))
             x = x.transpose(2, 3).contiguous().to(dtype)
             for block in self.blocks:
+                if isinstance(x, Handoff):
+                    raise InputError(f'a layer cannot follow the last block: {WHOLE_BACKBONE}')
                 x = call(block, x, bodies)
+        if self.neck_options and not isinstance(x, Handoff):
+            raise InputError(f'the network would have one TAFF too many: {WHOLE_BACKBONE}')
         return x if isinstance(x, Handoff) else to_slots(x, bodies, parameter.dtype, pool=self.pool)

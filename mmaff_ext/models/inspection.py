@@ -39,21 +39,23 @@ def inspect_blocks(recognizer: MMAFFRecognizer, clips: Tensor) -> list[BlockView
     topologies: list[tuple[Tensor, Tensor]] = []
     gates: list[Tensor] = []
 
-    def on_sagc(sagc: SAGC, inputs: tuple, _: Tensor) -> None:
-        basis, mix = sagc.topology_factors(*inputs)
+    def on_sagc(sagc: SAGC, inputs: tuple, named: dict, _: Tensor) -> None:
+        basis, mix = sagc.topology_factors(
+            x := (*inputs, *named.values())[0], Bodies.every(x[:, None])
+        )
         mean = torch.einsum(
             'prk,pr->pk', basis[:, real].mean(dim=1, dtype=mix.dtype), mix.mean(dim=1)
         )
         topologies.append((sagc.graph.clone(), mean.to(sagc.graph).view_as(sagc.graph).mT))
 
     def on_tff(tff: TFF, inputs: tuple, _: Tensor) -> None:
-        if (logits := inputs[2]) is not None:
+        if inputs[2:] and (logits := inputs[2]) is not None:
             gates.append(logits.expand_as(inputs[0])[real].float().sigmoid().mean(dim=(1, 2, 3)))
 
     with ExitStack() as hooks:
         for module in recognizer.modules():
             if isinstance(module, SAGC):
-                hooks.enter_context(module.register_forward_hook(on_sagc))
+                hooks.enter_context(module.register_forward_hook(on_sagc, with_kwargs=True))
             elif isinstance(module, TFF):
                 hooks.enter_context(module.register_forward_hook(on_tff))
         recognizer.extract_feat(clips[:, None])

@@ -20,6 +20,7 @@ _PER_BODY = (
     *(nn.LayerNorm, nn.GroupNorm, nn.RMSNorm, nn.AvgPool2d, nn.MaxPool2d, nn.AdaptiveAvgPool2d),
     *(nn.ReLU, nn.LeakyReLU, nn.PReLU, nn.GELU, nn.SiLU, nn.Hardswish, nn.Sigmoid, nn.Tanh),
 )
+_NORMS = (nn.BatchNorm1d, nn.BatchNorm2d)
 
 
 def _is_watched(layer: nn.Module) -> bool:
@@ -77,12 +78,25 @@ def takes_bodies(layer: nn.Module) -> bool:
     return _takes_bodies(type(layer).forward)
 
 
+def _channels_second(norm: nn.Module, x: Tensor) -> Tensor:
+    shape = (-1, x.shape[-1], 1, 1) if isinstance(norm, nn.BatchNorm2d) else (-1, x.shape[-1])
+    return norm(x.reshape(shape)).view_as(x)
+
+
+def _forward(layer: nn.Module, x: Any, bodies: Bodies) -> Any:
+    if type(layer) is nn.Sequential and any(map(takes_bodies, layer.modules())):
+        for child in layer:  # its own forward has no way to pass the bodies on
+            x = _forward(child, x, bodies)
+        return x
+    return layer(x, bodies) if takes_bodies(layer) else layer(x)
+
+
 def call(layer: nn.Module, x: Tensor, bodies: Bodies, add: Tensor | None = None) -> Any:
     """``layer(x) + add``, contiguous and in the type of ``x``. It gets ``bodies`` if it asks."""
     if add is not None:
         fuses = getattr(layer, 'fuses_addition', False) and is_stock(layer)
         return layer(x, bodies, add) if fuses else call(layer, x, bodies) + add
-    y = layer(x, bodies) if takes_bodies(layer) else layer(x)
+    y = _forward(layer, x, bodies) if type(layer) not in _NORMS else _channels_second(layer, x)
     if isinstance(y, Tensor) and (y.dtype != x.dtype or not y.is_contiguous()):
         return y.to(x.dtype).contiguous()
     return y

@@ -48,6 +48,13 @@ class MMAFFRecognizer(RecognizerGCN):
             if options and neck.get('stride', options['stride']) != options['stride']:
                 raise InputError(f"model.neck.stride must be the last block's, {options['stride']}")
             self.neck = MODELS.build(neck, default_args=options)
+        if (
+            getattr(getattr(self, 'cls_head', None), 'average_clips', '') is None
+            and 'average_clips' not in kwargs['cls_head']
+        ):
+            self.cls_head.average_clips = (
+                'score'  # BaseHead's default gives metrics the wrong shape
+            )
         # clip_feature_extraction.py knows a GCN only by the name RecognizerGCN, and pools itself.
         if isinstance(getattr(self, 'cls_head', None), FeatureHead):
             self.cls_head.backbone_name = 'gcn'

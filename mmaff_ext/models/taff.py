@@ -167,7 +167,7 @@ class TAFF(nn.Module):
         self.gate = None
         if tff != 'none':
             self.gate = MODELS.build({**gate, 'channels': channels}) if gate else Gate(channels)
-        self.tff = TFF(tff)
+        self.form, self.tff = tff, TFF(tff)
 
     def forward(self, y: Tensor, x: Tensor | None, bodies: Bodies) -> Tensor:
         """Fuse SAGC's output ``y`` (B, V, T, C) with ``x`` (B, V, ceil(T / stride), C), if any."""
@@ -175,5 +175,5 @@ class TAFF(nn.Module):
         if x is not None and (x.dtype != x1.dtype or x.stride(3) != 1):
             x = x.to(x1.dtype).contiguous()
         if self.gate is not None:
-            logits = call(self.gate, x + x1 if self.tff.form == 'paper' else x1, bodies)
+            logits = call(self.gate, x + x1 if self.form == 'paper' else x1, bodies)
         return self.tff(x1, x, logits)

@@ -58,11 +58,11 @@ def at_least(x: Array, floor: float) -> Array:
     return np.maximum(x, floor) if isinstance(x, np.ndarray) else x.clamp(min=floor)
 
 
-def take_joints(x: Array, joints: np.ndarray) -> Array:
+def take_joints(x: Array, joints: np.ndarray, axis: int = -2) -> Array:
     """(..., V, C) to (..., len(joints), C)."""
     if isinstance(x, np.ndarray):
-        return x.take(joints, axis=-2)
-    return x.index_select(-2, constant(joints, x))
+        return x.take(joints, axis=axis)
+    return x.index_select(axis, constant(joints, x))
 
 
 def take_frames(x: Array, frames: Array) -> Array:
@@ -71,3 +71,31 @@ def take_frames(x: Array, frames: Array) -> Array:
     if not isinstance(x, np.ndarray):
         return x.gather(-3, index.expand(*x.shape[:-3], -1, *x.shape[-2:]))
     return x.take(frames, axis=-3) if x.ndim == 4 else np.take_along_axis(x, index, axis=-3)
+
+
+def sort(x: Array) -> Array:
+    """Along the last axis."""
+    return np.sort(x) if isinstance(x, np.ndarray) else x.topk(int(x.shape[-1]), largest=False)[0]
+
+
+def take_last(x: Array, index: Array) -> Array:
+    """(..., K) to (..., 1), at each row's own index, which is broadcast to that shape."""
+    if isinstance(x, np.ndarray):
+        return x.take(np.arange(0, x.size, x.shape[-1]).reshape(*x.shape[:-1], 1) + index)
+    return x.gather(-1, index.expand(*x.shape[:-1], 1))
+
+
+def joints_last(x: Array) -> Array:
+    """(..., V, C) to (..., C, V), in which numpy's loops are long."""
+    return (
+        np.ascontiguousarray(x.swapaxes(-1, -2))
+        if isinstance(x, np.ndarray)
+        else x.transpose(-1, -2)
+    )
+
+
+def sum_channels(x: Array) -> Array:
+    """Numpy is slow to reduce a short last axis."""
+    if isinstance(x, np.ndarray):
+        return sum((x[..., i] for i in range(1, x.shape[-1])), x[..., 0])
+    return x.sum(-1)

@@ -31,8 +31,36 @@ _MEDIAPIPE_LIMBS = [
 ]
 _H36M_LEGS = _sided('hip', 'knee', 'foot', sides=_RIGHT_FIRST)
 _H36M_ARMS = _sided('shoulder', 'elbow', 'wrist')
+_COCO = ['nose', *_paired('eye', 'ear'), *_COCO_LIMBS]
+_COCO_PARENTS = [-1, 0, 0, 1, 2, 0, 0, 5, 6, 7, 8, 5, 6, 11, 12, 13, 14]
+_FINGERS = ('thumb', 'forefinger', 'middle_finger', 'ring_finger', 'pinky_finger')
+_FINGER_JOINTS = [f'{finger}{i}' for finger in _FINGERS for i in range(1, 5)]
+_HALPE_FEET = _paired('big_toe', 'small_toe', 'heel')
+
+
+def _finger_parents(wrist: int) -> list[int]:
+    return [wrist + (i if i % 4 else 0) for i in range(len(_FINGER_JOINTS))]
+
+
+def _whole_body(body: dict[str, Any]) -> dict[str, Any]:
+    """With 68 points of the face, which hang from the nose, and both hands."""
+    face = [f'face-{i}' for i in range(68)]
+    left = len(body['joints']) + len(face)
+    hands = [9, *_finger_parents(left), 10, *_finger_parents(left + 21)]
+    return body | dict(
+        joints=[*body['joints'], *face, *_sided('hand_root', *_FINGER_JOINTS)],
+        parents=[*body['parents'], *[0] * len(face), *hands],
+    )
+
 
 # fmt: off
+_HALPE = dict(
+    joints=[*_COCO, 'head', 'neck', 'hip', *_HALPE_FEET],
+    parents=[18, 0, 0, 1, 2, 18, 18, 5, 6, 7, 8, 19, 19, 11, 12, 13, 14, 18, 19, -1,
+             15, 16, 15, 16, 15, 16],
+    limb=['neck', 'hip', *_COCO_LIMBS, *_HALPE_FEET],
+    channels='xyc',
+)
 DECLARATIONS: dict[str, dict[str, Any]] = {
     # The body graph hangs the hand tip from the thumb; the limb graph, from the hand.
     'ntu25': dict(
@@ -61,8 +89,8 @@ DECLARATIONS: dict[str, dict[str, Any]] = {
         limb=_KINECT_LIMB,
     ),
     'coco17': dict(
-        joints=['nose', *_paired('eye', 'ear'), *_COCO_LIMBS],
-        parents=[-1, 0, 0, 1, 2, 0, 0, 5, 6, 7, 8, 5, 6, 11, 12, 13, 14],
+        joints=_COCO,
+        parents=_COCO_PARENTS,
         center=_paired('hip'),
         limb=_COCO_LIMBS,
         channels='xyc',
@@ -97,6 +125,32 @@ DECLARATIONS: dict[str, dict[str, Any]] = {
         joints=['root', *_H36M_LEGS, 'spine', 'thorax', 'neck_base', 'head', *_H36M_ARMS],
         parents=[-1, 0, 1, 2, 0, 4, 5, 0, 7, 8, 9, 8, 11, 12, 8, 14, 15],
         limb=['root', *_H36M_LEGS, 'thorax', *_H36M_ARMS],
+    ),
+    'openpose25b': dict(
+        joints=[*_COCO, 'neck', 'head_top', *_OPENPOSE_FEET],
+        parents=[17, 0, 0, 1, 2, 17, 17, 5, 6, 7, 8, 5, 6, 11, 12, 13, 14, -1, 17,
+                 15, 19, 15, 16, 22, 16],
+        center=_paired('hip'),
+        limb=['neck', *_COCO_LIMBS, *_OPENPOSE_FEET],
+        channels='xyc',
+    ),
+    'halpe26': _HALPE,
+    'halpe136': _whole_body(_HALPE),
+    'coco133': _whole_body(dict(
+        joints=[*_COCO, *_OPENPOSE_FEET],
+        parents=[*_COCO_PARENTS, 15, 15, 15, 16, 16, 16],
+        center=_paired('hip'),
+        limb=[*_COCO_LIMBS, *_OPENPOSE_FEET],
+        channels='xyc',
+    )),
+    'hand21': dict(joints=['wrist', *_FINGER_JOINTS], parents=[-1, *_finger_parents(0)],
+                   channels='xyc'),
+    'penn13': dict(
+        joints=['head', *_COCO_LIMBS],
+        parents=[-1, 0, 0, 1, 2, 3, 4, 1, 2, 7, 8, 9, 10],
+        center=_paired('hip'),
+        limb=_COCO_LIMBS,
+        channels='xy',
     ),
 }
 # fmt: on

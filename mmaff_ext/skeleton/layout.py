@@ -74,6 +74,13 @@ class Layout:
         return self._indices(self.center)
 
     @cached_property
+    def anchors(self) -> np.ndarray:
+        """(V,): whether data may have been centred on the joint, so that it is zero by right."""
+        return (self.parents == np.arange(len(self))) | np.isin(
+            range(len(self)), self.center_joints
+        )
+
+    @cached_property
     def mirrored(self) -> np.ndarray:
         """Each joint's counterpart on the other side, or itself."""
         other = dict(self.mirror) | {right: left for left, right in self.mirror}

@@ -16,6 +16,7 @@ from .arrays import (
     constant,
     isnan,
     minimum,
+    sum_channels,
     take_frames,
     take_joints,
     where,
@@ -31,11 +32,15 @@ def is_present(x: Array) -> Array:
 
 def mark_missing(x: Array, layout: Layout) -> Array:
     """NaN in all channels of a joint with any NaN, with no confidence, or at pixel (0, 0)."""
-    missing = isnan(x).any(-1)
+    missing = isnan(sum_channels(x))
     if layout.has_confidence:
         missing = missing | (x[..., -1] <= 0)
-    elif layout.dims == 2:
-        missing = missing | ((x[..., 0] == 0) & (x[..., 1] == 0))
+    if layout.dims == 2:
+        corner = (x[..., 0] == 0) & (x[..., 1] == 0)
+        if layout.has_confidence:  # unless the body has been centred on that joint
+            around = ((x[..., 0] < 0) & (x[..., 0] != x[..., 1])).any(-1)[..., None]
+            corner = corner & ~(around & constant(layout.anchors, x))
+        missing = missing | corner
     return where(missing[..., None], math.nan, x)
 
 

@@ -84,7 +84,7 @@ def get_stream(name: str, positions: bool | None = False) -> Stream:
 
 
 def _on_tensors(function: Part, joints: Array, layout: Layout) -> Array:
-    x = function(as_tensor(joints).clone(), layout)
+    x = as_tensor(function(as_tensor(joints).clone(), layout))
     if x.ndim != joints.ndim or x.shape[:-1] != joints.shape[:-1]:
         raise InputError(
             f'the stream {function.__name__} turned {tuple(joints.shape)} into {tuple(x.shape)}; '

@@ -10,11 +10,16 @@ import torch
 
 from mmaff_ext import InputError
 from mmaff_ext.apis import export_onnx, load_predictor, prepare_folder, run_benchmark
+from mmaff_ext.apis.run.baselines import use_backbone
+from mmaff_ext.apis.run.experiments import find_experiment
+from mmaff_ext.apis.run.init_weights import start_from
+from mmaff_ext.checkpoints import Card
 from mmaff_ext.cli.main import main
 from mmaff_ext.datasets import read_clip
 from mmaff_ext.evaluation import fuse_scores
 from mmaff_ext.models import fuse_logits
 from mmaff_ext.registry import import_modules
+from mmaff_ext.skeleton import STREAMS
 
 from ..helpers import TINY
 
@@ -52,7 +57,7 @@ class ColdHead(MMAFFHead):
         return super().forward(x) * self.factor
 
 @TRANSFORMS.register_module()
-class Halve(KeypointTransform):
+class Shrink(KeypointTransform):
     def apply(self, keypoint):
         return keypoint / 2
 
@@ -63,7 +68,7 @@ class OnlyNumpy(KeypointTransform):
 """
 SETTINGS = """
 from mmaff_ext.datasets import add_step
-add_step(_base_, dict(type='Halve'), test=True)
+add_step(_base_, dict(type='Shrink'), test=True)
 model = dict(
     backbone=dict(type='DroppingBackbone', drop=0.2, defer_last_taff=False),
     neck=dict(_delete_=True, type='ActivatedNeck', act_cfg=dict(type='Tanh')),
@@ -121,7 +126,7 @@ def test_own_backbone_neck_head_and_transform(source, data, tmp_path, capsys):
 def test_a_step_that_takes_no_tensors_is_not_exported(source, data):
     for stream in ('bone', 'limb'):
         (data / f'{stream}.py').unlink()
-    edit(data, SETTINGS.replace('Halve', 'OnlyNumpy').partition('model =')[0])
+    edit(data, SETTINGS.replace('Shrink', 'OnlyNumpy').partition('model =')[0])
     run_benchmark('data', epochs=1, cfg_options=TINY, imports=[source / 'own_parts.py'])
     with pytest.raises(InputError, match=r"cannot be exported: .*'copy'.*operations on tensors"):
         export_onnx('work_dirs/data', 'model.onnx')
@@ -219,3 +224,56 @@ def test_embeddings_are_what_the_classifiers_read(work_dir, model, export, clips
     ):
         with pytest.raises(SystemExit, match=message):
             main(['predict', *map(str, arguments), '--embeddings', str(out)])
+
+
+STREAM = """
+from mmaff_ext.datasets import register_stream
+
+@register_stream('edited')
+def edited(joints, layout):
+    return joints.numpy() * {}
+"""
+
+
+def test_an_edited_stream_is_noticed(data, tmp_path, monkeypatch, capsys):
+    for stream in ('bone', 'limb'):
+        (data / f'{stream}.py').unlink()
+    edit(data, "from mmaff_ext.datasets import set_input\nset_input(_base_, stream='edited')")
+    monkeypatch.setattr(sys, 'path', list(sys.path))
+    monkeypatch.setattr(sys, 'argv', ['mmaff'])
+    monkeypatch.setitem(STREAMS, 'edited', None)  # so that it is gone afterwards
+    for i, factor in enumerate(('2', '2  # the same', '-2')):
+        (tmp_path / f'edition_{i}.py').write_text(STREAM.format(factor))
+    options = dict(work_dir='run', epochs=1, cfg_options=TINY)
+    results = run_benchmark('data', imports=['edition_0.py'], **options)
+    scores = (tmp_path / 'run/joint.pkl').read_bytes()
+    main(
+        [
+            'test',
+            'run/joint/joint.py',
+            'run/joint/epoch_1.pth',
+            '--import',
+            'edition_1.py',
+            '--cfg-options',
+            'test_dataloader.dataset.pipeline.1.num_clips=2',
+        ]
+    )
+    assert (tmp_path / 'run/joint.pkl').read_bytes() == scores
+    assert run_benchmark('data', **options) == results and 'edited' not in capsys.readouterr().err
+    with pytest.raises(InputError, match='differs in the code of edited'):
+        run_benchmark('data', imports=['edition_2.py'], **options)
+    load_predictor('run')
+    assert 'edited has been edited since' in capsys.readouterr().err
+
+
+def test_a_configs_own_choices_outlast_init_and_backbone(work_dir):
+    configs = find_experiment('ntu60_xsub').configs
+    configs['joint'].model.backbone.gate = dict(type='Mine')
+    start_from(work_dir, configs)
+    assert configs['joint'].model.backbone.gate == dict(type='Mine')
+    configs['bone'].model.backbone = dict(type='STGCN', num_stages=3)
+    use_backbone(configs['bone'], 'STGCN')
+    assert configs['bone'].model.backbone.num_stages == 3
+    configs['limb'].model.backbone.weights = {7: 0.0}
+    with pytest.raises(InputError, match='must be strings'):
+        Card.from_config(configs['limb'])

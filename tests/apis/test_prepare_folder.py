@@ -15,14 +15,14 @@ from mmaction.registry import DATASETS, RUNNERS
 from mmengine.config import Config
 
 from mmaff_ext import InputError
-from mmaff_ext.apis import prepare_folder
+from mmaff_ext.apis import prepare_folder, write_report
 from mmaff_ext.apis.run.experiments import find_experiment
 from mmaff_ext.cli.main import main
 from mmaff_ext.datasets import Preprocess, read_clip
 from mmaff_ext.datasets.sources.labels import plain_spelling
 from mmaff_ext.datasets.sources.random_split import choose_test_clips
 
-from ..helpers import TINY, build_runner, cfg_options
+from ..helpers import TINY, build_runner, cfg_options, write_annotations
 
 STICK = dict(
     joints=['hip', 'chest', 'head', 'left_hand', 'right_hand'],
@@ -34,7 +34,7 @@ STICK = dict(
 def write_clips(folder, names, shape=(6, 5, 3)):
     for name in names:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        np.save(folder / name, np.random.rand(*shape))
+        np.save(folder / name, np.random.rand(*shape) * (1 + (shape[-2] == 5)))
     (folder / 'layout.json').write_text(json.dumps(STICK))
     return folder
 
@@ -172,7 +172,8 @@ def test_confidences_that_are_apart_mark_missing_joints(tmp_path, dims, channels
         np.savez(path.with_suffix('.npz'), keypoint=joints, keypoint_score=scores)
     summary = prepare(tmp_path, layout=STICK)[0]
     assert summary.layout.endswith(channels) and summary.missing == 0.2
-    assert summary.notes == ['no subjects were given, so one person may be in both splits']
+    assert summary.notes[0] == 'no subjects were given, so one person may be in both splits'
+    assert 'confidence of 0 count as missing; --drop c keeps them' in summary.notes[1]
 
 
 def test_a_table_with_splits_or_no_header(tmp_path):
@@ -322,3 +323,95 @@ def test_either_recipe_runs_under_a_users_edits(tmp_path):
         cfg = experiment.configs['limb']
         assert (experiment.name, cfg.optim_wrapper.optimizer.type) == (name, optimizer)
         assert cfg.train_dataloader.batch_size == 3
+
+
+def test_files_and_folders_that_are_no_clips_are_named(tmp_path):
+    raw = write_clips(tmp_path / 'raw', by_class('wave'))
+    for name in ('kick', 'jump'):
+        (raw / name).mkdir()
+    for i in range(5):
+        np.savetxt(raw / 'kick' / f'{i}.txt', np.random.normal(size=(6, 15)))
+    (raw / 'kick' / 'README.txt').write_text('Kicks of 2 people, from 3 May.')
+    (raw / 'jump' / 'a.bvh').touch()
+    summary = prepare(tmp_path)[0]
+    assert summary.classes == {'kick': 5, 'wave': 5}
+    assert summary.notes[:3] == [
+        "ignored 1 .bvh file(s) that are no clips: 'jump/a.bvh'",
+        "ignored 1 .txt file(s) that are no clips: 'kick/README.txt'",
+        "these folders have no clip, and are no classes: 'jump'",
+    ]
+
+
+@pytest.mark.parametrize('names', [('train_set', 'test_set'), ('Training Data', 'eval')])
+def test_other_names_for_folders_of_splits(tmp_path, names):
+    write_clips(tmp_path / 'raw', by_class(*(f'{part}/{c}' for part in names for c in 'ab')))
+    summary = prepare(tmp_path)[0]
+    assert (summary.classes, summary.splits) == ({'a': 10, 'b': 10}, {'train': 10, 'test': 10})
+
+
+@pytest.mark.parametrize('column', ['partition', 'fold', 'usage'])
+def test_a_split_under_any_name_and_a_subject_on_both_sides(tmp_path, column, capsys):
+    header = [['file', 'label', column, 'subject', 'mood']]
+    write_table(
+        tmp_path,
+        header,
+        lambda i: (f'c{i}', i % 2, ('test', 'train')[i > 3], ('Na', 'Bo')[i > 7], 'x'),
+    )
+    summary = prepare(tmp_path)[0]
+    caveat = "1 subject(s) are both trained and tested on, which flatters the accuracy: 'na'"
+    assert summary.splits['test'] == 4 and summary.notes == [
+        "ignored the table's columns 'mood'",
+        caveat,
+    ]
+    if column == 'fold':
+        main(
+            [
+                'run',
+                str(tmp_path / 'out'),
+                f'--work-dir={tmp_path}/run',
+                '--epochs=1',
+                *cfg_options(),
+            ]
+        )
+        assert f'note: {caveat}' in capsys.readouterr().out
+        assert json.loads((tmp_path / 'run/results.json').read_text())['notes'] == [caveat]
+        assert 'flatters the accuracy' in write_report(tmp_path / 'run').read_text()
+
+
+@pytest.mark.parametrize(
+    ('column', 'message'),
+    [
+        ('fold', 'must be train, val or test'),
+        ('is_test', 'may be a split'),
+        ('start', 'whole file'),
+    ],
+)
+def test_columns_that_would_change_the_meaning_are_refused(tmp_path, column, message):
+    write_table(tmp_path, [['file', 'label', column]], lambda i: (f'c{i}', i % 2, i % 3))
+    with pytest.raises(InputError, match=message):
+        prepare(tmp_path)
+
+
+def test_joints_that_are_hardly_ever_seen_are_named(tmp_path):
+    for path in write_clips(tmp_path / 'raw', by_class('a', 'b')).glob('*/*.npy'):
+        np.save(path, np.load(path) * [[1], [1], [0], [1], [np.nan]])
+    assert (
+        "missing or zero in nearly every frame: 'head', 'right_hand'" in prepare(tmp_path)[0].notes
+    )
+
+
+def test_z_is_not_taken_for_a_confidence_nor_the_other_way(tmp_path):
+    for path in write_clips(tmp_path / 'raw', by_class('a', 'b')).glob('*/*.npy'):
+        np.save(path, np.load(path) / 2)
+    with pytest.raises(
+        InputError, match=r'^\S+npy: .* may be z or a confidence.*"channels": "xyz"'
+    ):
+        prepare(tmp_path)
+
+    def seventeen_joints(clips):
+        for clip in clips:
+            clip['keypoint'] = clip['keypoint'][:, :, :17] - 3
+
+    ann_file = write_annotations(tmp_path / 'xyz.pkl', edit=seventeen_joints)
+    with pytest.raises(InputError, match=r'xyz\.pkl: the third value of a joint is no confidence'):
+        build_runner(tmp_path / 'run', 'mmaff_ntu60_xsub_2d_joint', ann_file=ann_file).train()

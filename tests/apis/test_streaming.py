@@ -145,14 +145,15 @@ def test_a_recording_keeps_its_own_frame_numbers(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr('mmaff_ext.apis.load_predictor', lambda *_, **__: Voter())
     header = ['frame', *(f'{axis}{joint}' for joint in range(25) for axis in 'xyz')]
 
-    def spans(*starts):
-        rows = [[start + i, *pose(1).ravel()] for start in starts for i in range(50)]
+    def spans(*starts, step=1):
+        rows = [[start + i * step, *pose(1).ravel()] for start in starts for i in range(50)]
         (tmp_path / 'a.csv').write_text('\n'.join(','.join(map(str, r)) for r in [header, *rows]))
         main(['stream', 'model', str(tmp_path / 'a.csv')])
         events = map(json.loads, capsys.readouterr().out.splitlines())
         return [(event['start'], event['end']) for event in events]
 
     assert spans(5, 60, 10**12) == [(5, 110), (10**12, 10**12 + 50)]
+    assert spans(340, step=17) == [(340, 340 + 50 * 17)]
     with pytest.raises(SystemExit, match='has frame -30'):
         spans(-30)
 

@@ -180,7 +180,7 @@ def edited(trained, tmp_path, edit):
 
 def test_a_newer_format_is_refused(tmp_path, trained):
     path = edited(trained, tmp_path, lambda c: c.update(format_version=FORMAT_VERSION + 1, new=1))
-    with pytest.raises(InputError, match=r'edited\.pth: has format version 2.*upgrade'):
+    with pytest.raises(InputError, match=r'edited\.pth: has format version 3.*upgrade'):
         build_runner(tmp_path, **trained | {'load_from': str(path)}).test()
 
 

@@ -14,6 +14,8 @@ import scipy.io
 
 from mmaff_ext import InputError
 from mmaff_ext.datasets import as_clip, list_clips, read_clip, read_recording
+from mmaff_ext.skeleton import get_layout
+from mmaff_ext.skeleton.steps import mark_missing
 
 from ..helpers import MakesFile
 
@@ -66,7 +68,12 @@ def names(value):
         ('one.npy', saved(np.save, CLIP[0]), ONE),
         ('two.NPY', saved(np.save, np.asfortranarray(CLIP.astype('>f8'))), CLIP),
         ('flat.npy', saved(np.save, CLIP[0].reshape(6, -1)), ONE),
-        ('one frame.npy', saved(np.save, CLIP[:, :1]), CLIP[:, :1]),
+        ('one frame.npy', saved(np.save, CLIP[:1, :1]), CLIP[:1, :1]),
+        ('inf.npy', saved(np.save, changed((0, 5, 0, 0), np.inf, ONE)), ONE[:, :5]),
+        ('ragged.json', as_json([*CLIP[0], CLIP[0, 1, :16]]), ONE),
+        ('far.json', as_json(changed((0, 2, 3, 1), -9999)), changed((0, 2, 3), np.nan)),
+        ('frames.npy', saved(np.save, CLIP[0, :, None]), ONE),
+        ('matlab order.npy', saved(np.save, CLIP[0].transpose(1, 2, 0)), ONE),
         ('empty start.npy', saved(np.save, changed(np.s_[:, :2], np.nan)), CLIP[:, 2:]),
         ('empty slot.npy', saved(np.save, changed(0, 0)), CLIP[1:]),
         ('any.npz', saved(np.savez_compressed, CLIP), CLIP),
@@ -131,16 +138,18 @@ def test_the_bodies_that_move_most_are_kept():
         ('billion.npz', zipped({'x.npy': header((10**9, 17, 3))}), 'the limit is'),
         ('bzip.npz', zipped({'x.npy': saved(np.save, CLIP)}, zipfile.ZIP_BZIP2), 'deflate'),
         ('which.npz', saved(np.savez, CLIP, CLIP), "name the clip's"),
-        ('inf.npy', saved(np.save, changed((1, 4, 0, 0), np.inf)), r'nose at index \[1, 4, 0\]'),
-        ('far.json', as_json(changed((0, 2, 3, 1), -9999)), 'left_ear.*absurdly far'),
+        ('inf.npy', saved(np.save, changed(np.s_[1, 4:, 0], [0, np.inf, 1])), 'frame 4 .*2 of 12'),
         ('joints.npy', saved(np.save, CLIP[:, :, :16]), "16 joints, but layout 'coco17' has 17"),
-        ('ragged.json', as_json([CLIP[0, 0], CLIP[0, 1, :16]]), r'16 joints at index \[1\]'),
+        ('ragged.json', as_json([CLIP[0, 0], *CLIP[0, 1:3, :16]]), r'16 joints at index \[1\]'),
         ('word.json', as_json([[[1, 'two', 1]] * 17]), "'two'.*not a number"),
         ('2d.npy', saved(np.save, CLIP[..., :2]), 'must be xy, as in coco17:xy$'),
         ('3d.npy', saved(np.save, CLIP + 2), 'no confidence.*must be xyz'),
-        ('axes.npy', saved(np.save, np.ones((40, 1, 17, 3))), 'bodies come first'),
+        ('axes.npy', saved(np.save, CLIP.swapaxes(0, 1)), 'MTVC or TMVC; say which with --axes'),
+        ('coco.json', as_json(dict(images=[{'id': 1}], info={})), 'form that is not read'),
+        ('hdf.mat', b'MATLAB 7.3' + bytes(999), 'format, which is not read'),
+        ('dlc.h5', b'x', 'not read; export it as CSV'),
         ('nobody.npy', saved(np.save, CLIP * 0), 'has no body'),
-        ('clip.avi', b'x', 'is not a clip file'),
+        ('clip.avi', b'x', 'run a pose estimator'),
     ],
     ids=names,
 )
@@ -149,7 +158,38 @@ def test_damage_is_named(tmp_path, name, data, message):
         read(tmp_path, name, data)
 
 
+def test_confidences_need_not_be_probabilities(tmp_path):
+    clip = changed(np.s_[0, :, :3, 2], [3.1, -0.01, 0.4], CLIP * np.float32([640, 480, 1]))
+    clip[0, :, 2, :2] = 0
+    found = read(tmp_path, 'a.npy', saved(np.save, clip))
+    missing = np.isnan(mark_missing(found, get_layout('coco17'))).all(axis=(1, 3))
+    assert found[0, 0, 0, 2] == np.float32(3.1) and np.argwhere(missing).tolist() == [
+        [0, 1],
+        [0, 2],
+    ]
+
+
+@pytest.mark.parametrize('frames', [3, 8, 40])
+@pytest.mark.parametrize('order', ['MTVC', 'TMVC', 'CTVM'])
+@pytest.mark.parametrize(
+    ('layout', 'empty'), [('ntu25', False), ('ntu25', True), ('ntu25:xy', False)]
+)
+def test_the_order_of_axes_shows_in_real_motion(gait25, layout, empty, order, frames):
+    names = ('S001C001P001R001A001', 'S001C001P002R001A004')
+    pair = np.concatenate([read_clip(gait25 / f'{name}.skeleton')[:, :frames] for name in names])
+    pair = pair[..., : len(get_layout(layout).channels)] + np.float32([0, 1.5])[:, None, None, None]
+    pair[1] *= not empty
+    array = pair.transpose(['MTVC'.index(axis) for axis in order])
+    for axes in (None, order):
+        np.testing.assert_array_equal(as_clip(array, layout, axes=axes), pair[: 2 - empty])
+
+
 def test_a_confidence_is_not_taken_for_z(tmp_path):
+    with pytest.raises(InputError, match=r'may be z or a confidence.*h36m17:xyz'):
+        read(tmp_path, 'a.npy', saved(np.save, CLIP), 'h36m17')
+    assert read_clip(tmp_path / 'a.npy', 'h36m17:xyz').shape == CLIP.shape
+    with pytest.raises(InputError, match='is no confidence'):
+        as_clip(CLIP - 0.5, 'coco17:xyc')
     with pytest.raises(InputError, match='channels must be xyc'):
         read(tmp_path, 'a.npy', saved(np.save, CLIP * [640, 480, 1]), 'h36m17')
 

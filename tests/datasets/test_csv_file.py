@@ -30,6 +30,8 @@ def read(folder, content):
 
 CLEAN = text(NAMES, *ROWS)
 NUMBERED = [f'{axis.upper()}{joint + 1}' for joint in range(17) for axis in 'xyz']
+COUNTED = [f'{i // 3}_{name}' for i, name in enumerate(NAMES)]
+LONG = [[t, j, *CLIP[0, t, j]] for t in range(4) for j in range(17)]
 SAME = {
     'header': CLEAN,
     'no header': text(*ROWS),
@@ -66,6 +68,51 @@ SAME = {
     'a prefix, sorted': shuffled(np.argsort(NAMES), [f'pose_{name}' for name in NAMES]),
     'an id that counts rows': text(['id', *NAMES], *before(range(4))),
     'numbers sorted as text': shuffled(np.argsort(NUMBERED), NUMBERED),
+    'a clock that wraps': text(['time', *NAMES], *before([59.93, 59.97, 0, 0.03])),
+    'a counter that wraps': text(['frame', *NAMES], *before([254, 255, 0, 1])),
+    'durations as time': text(['time', *NAMES], *before([0.04, 0.01, 0.03, 0.02])),
+    'world beside image': text(
+        [*NUMBERED, *(f'world_{n}' for n in NUMBERED)], *(row + row[::-1] for row in ROWS)
+    ),
+    'world_landmarks first': text(
+        [f'{kind}landmarks.{n}' for kind in ('world_', '') for n in NAMES],
+        *(row[::-1] + row for row in ROWS),
+    ),
+    'rotations among positions': text(
+        [f'{kind}_{n}' for n in NUMBERED for kind in ('pos', 'rot')],
+        *([x for value in row for x in (value, 1 - value)] for row in ROWS),
+    ),
+    'merged cells, another order': text(
+        [x for joint in JOINTS[::-1] for x in (joint, '', '')],
+        'xyz' * 17,
+        *CLIP[0, :, ::-1].reshape(4, -1).tolist(),
+    ),
+    'numbered names sorted as text': shuffled(np.argsort(COUNTED), COUNTED),
+    'other numbered names': shuffled(np.argsort(COUNTED), [n.replace('e', 'q') for n in COUNTED]),
+    'a row of means': text(['frame', *NAMES], *before([0, 1, 2, 3, 'mean'], rows=[*ROWS, ROWS[0]])),
+    'means below an index': text(['', *NAMES], *before([*'0123', 'Mean'], rows=[*ROWS, ROWS[0]])),
+    'means below clock times': text(
+        ['time', *NAMES], *before([*(f'9:0{i}' for i in range(4)), 'mean'], rows=[*ROWS, ROWS[0]])
+    ),
+    'a cut last row': CLEAN + text(ROWS[0][:20]),
+    'a corrupt last row': CLEAN + text([6.9e-310, *ROWS[0][1:]]),
+    'a word in a row': text(NAMES, *ROWS[:2], ['oops', *ROWS[0][1:]], *ROWS[2:]),
+    'numbered joints, no header': text(
+        *(
+            [t, *np.c_[range(17), pose].ravel()]
+            for t, pose in zip([59.9, 0, 0.1, 0.2], CLIP[0], strict=True)
+        )
+    ),
+    'a joint on each line': text(*CLIP[0].reshape(-1, 3), delimiter=' '),
+    'a numbered joint on each line': text(
+        *([i % 17 + 1, *x] for i, x in enumerate(CLIP[0].reshape(-1, 3)))
+    ),
+    'long': text(['Frame', 'LandmarkID', 'X', 'Y', 'Z'], *LONG),
+    'long, by joint': text(['frame', 'joint', *'xyz'], *sorted(LONG, key=lambda row: row[1])),
+    'long, with names': text(
+        ['time', 'name', *'xyz'],
+        *([t / 30, JOINTS[j], *x] for t, j, *x in sorted(LONG, key=lambda row: (row[0], -row[1]))),
+    ),
     'a changed id': text(['frame', 'track_id', *NAMES], *before(range(4), [7, 7, 9, 9])),
 }
 
@@ -110,21 +157,22 @@ def with_cell(cell, row=2):
 @pytest.mark.parametrize(
     ('content', 'message'),
     [
-        (CLEAN[:-40], 'line 5: is cut'),
+        (text(NAMES, ROWS[0], ROWS[1][:9], ROWS[2], ROWS[3][:9]), 'line 3: is cut.*2 of 4 rows'),
         (CLEAN[:-40] + '\0' * 40, 'line 5: has NUL'),
-        (text(NAMES, *with_cell('inf')), 'line 4: right_hip.*infinite'),
-        (text(NAMES, *with_cell(1e30)), 'line 4: right_hip.*absurdly far'),
-        (text(*with_cell('oops', row=0)), "line 1: column 5 has 'oops'"),
-        (CLEAN + CLEAN, "line 6: column 1 has 'root_x'"),
+        (text(NAMES, *with_cell(1e30) * 2), 'line 4: .*infinite or absurd'),
+        (text(*with_cell('oops', row=0) * 2), "line 1: column 5 has 'oops'"),
+        (CLEAN + CLEAN, 'repeats its header'),
         (text(*(row[:-3] for row in ROWS)), 'line 1: has 48 columns.*51 values'),
-        (text(NAMES[:-3], *(row[:-3] for row in ROWS)), 'line 1: has 16 joints'),
+        (text(NAMES[:-3], *(row[:-3] for row in ROWS)), 'has 16 joints'),
         (text(*([*row, 3] for row in ROWS)), 'line 1: .*not clearly a frame or a time'),
-        (text(['frame', *NAMES], *before([0, 1, 1, 2])), 'line 4: repeats a frame'),
+        (text(['frame', 'id', *NAMES], *before([0, 1, 1, 2], 'aaaa')), "'a' twice in frame 1"),
+        (text(['frame', *NAMES], *before(range(4)) * 2), 'frame numbers twice'),
         (text(NAMES, *with_cell('1,234'), delimiter=';'), "line 4: '1,234' may have a decimal"),
         (text(['1.234', *[987] * 50], delimiter=';'), "line 1: '1.234' may have a decimal"),
-        (CLEAN.replace('_z', '_score'), 'line 1: .*channels must be xyc'),
+        (CLEAN.replace('_z', '_score'), 'channels must be xyc'),
         (CLEAN.replace('root', 'head').replace(',head_x,head_y,head_z', ',a_x,a_y,a_z'), 'order'),
-        (text([*NAMES, *(f'world_{n}' for n in NAMES)], ROWS[0] * 2), "marked .*'world'"),
+        (text([*NAMES, *(f'raw_{n}' for n in NAMES)], ROWS[0] * 2), "marked .*'raw'.*--drop"),
+        (text([*NUMBERED, *(f'raw_{n}' for n in NUMBERED)], ROWS[0] * 2), "marked .*'raw'"),
         (text(['id', *NAMES], *before('abab')), 'none of frames or times'),
         ('file,label\na.csv,wave\n', 'no row of numbers'),
     ],
@@ -133,3 +181,90 @@ def with_cell(cell, row=2):
 def test_damage_and_doubt_are_named_with_the_line(tmp_path, content, message):
     with pytest.raises(InputError, match=f'clip.csv.*{message}'):
         read(tmp_path, content)
+
+
+#: Two people who stand apart and move a little.
+PAIR = (
+    CLIP[:, :1]
+    + [[[[0, 0, 0]]], [[[9, 0, 0]]]]
+    + 0.02 * np.arange(12)[:, None, None] * [[[[2]]], [[[1]]]]
+).round(3)
+
+
+@pytest.mark.parametrize('ids', [['tracker_id'], []])
+@pytest.mark.parametrize('clock', ['timestamp', 'frame'])
+def test_two_rows_a_time_are_two_bodies(tmp_path, ids, clock):
+    rows = [
+        [
+            (t + 7) % 12 * (1 if clock == 'frame' else 0.033) + 100,
+            *[2**60 + body][: len(ids)],
+            *PAIR[body, t].ravel(),
+        ]
+        for t in range(12)
+        for body in ((0, 1), (1, 0))[t % 3 == 1]
+    ]
+    if clock == 'frame':
+        rows = [[i // 2, *row[1:]] for i, row in enumerate(rows)]
+    np.testing.assert_array_equal(
+        read(tmp_path, text([clock, *ids, *NAMES], *rows)), PAIR.astype('f4')
+    )
+
+
+def test_one_person_after_the_other_and_a_coarse_clock(tmp_path):
+    rows = [[t / 30, body, *PAIR[body, t].ravel()] for body in range(2) for t in range(12)]
+    np.testing.assert_array_equal(
+        read(tmp_path, text(['time', 'id', *NAMES], *rows)), PAIR.astype('f4')
+    )
+    rows = [[t // 3, *PAIR[0, t].ravel()] for t in range(12)]
+    np.testing.assert_array_equal(
+        read(tmp_path, text(['time', *NAMES], *rows)), PAIR[:1].astype('f4')
+    )
+
+
+def test_text_that_is_not_utf8_is_refused(tmp_path):
+    content = text(['frame', 'person', *NAMES], *before([0, 0, 1, 1], ['Jörg', 'Jürg'] * 2))
+    assert len(read(tmp_path, content)) == 2
+    for encoding in ('latin-1', 'utf-16'):
+        (tmp_path / 'clip.csv').write_bytes(content.encode(encoding))
+        with pytest.raises(InputError, match=r'clip\.csv, line \d: is not UTF-8'):
+            read_clip(tmp_path / 'clip.csv', 'h36m17')
+
+
+def test_all_that_is_not_used_is_named(tmp_path):
+    rows = before([0, 1, 2, 3, 4, 'mean'], 'aaaaaa', rows=[*ROWS, ['inf'] * 51, ROWS[0]])
+    (tmp_path / 'a.csv').write_text('Take 2\n' + text(['frame', 'mood', *NAMES], *rows))
+    read_clip(tmp_path / 'a.csv', 'h36m17', notes=(notes := []), axes='TVC', drop='c')
+    assert notes == [
+        'ignored 1 line(s) above the table',
+        'ignored 1 row(s) that are no frames, such as a summary',
+        "ignored the columns 'mood'",
+        'dropped 1 corrupt frame(s)',
+        '--axes does not apply',
+        '--drop c does not apply',
+    ]
+
+
+@pytest.mark.parametrize(
+    ('content', 'options'),
+    [
+        (
+            text(*([9, *np.c_[pose[:, ::-1], range(17, 0, -1)].ravel(), 7] for pose in CLIP[0])),
+            dict(columns='skip,(z,y,x,skip),skip'),
+        ),
+        (text(*([*x, 0] for x in CLIP[0].reshape(-1, 3))), dict(drop='c')),
+        (text(*([j, *x, t] for t, j, *x in LONG)), dict(columns='joint,x,y,z,frame')),
+        (
+            text([*(f'raw_{n}' for n in NAMES), *NAMES], *(r[::-1] + r for r in ROWS)),
+            dict(drop='raw'),
+        ),
+        (
+            text([*NAMES, *(f'world_{n}' for n in NAMES)], *(r[::-1] + r for r in ROWS)),
+            dict(drop='image'),
+        ),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_options_settle_what_a_file_leaves_open(tmp_path, content, options):
+    (tmp_path / 'a.txt').write_text(content)
+    found = read_clip(tmp_path / 'a.txt', 'h36m17', **options)
+    np.testing.assert_array_equal(found, CLIP[:1].astype(np.float32))

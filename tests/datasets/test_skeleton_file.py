@@ -14,10 +14,10 @@ CLIP = np.random.default_rng(0).normal(size=(2, 3, 25, 3)).round(4).astype(np.fl
 TEXT = format_clip(CLIP)
 
 
-def read(folder, text):
+def read(folder, text, notes=None):
     path = folder / 'clip.skeleton'
     path.write_bytes(text.encode())
-    return list(read_recording(path, 'ntu25').values())
+    return list(read_recording(path, 'ntu25', notes=notes).values())
 
 
 @pytest.mark.parametrize(
@@ -72,9 +72,6 @@ def test_every_cut_is_found(tmp_path_factory, length):
         (4, '20', '25 joints'),
         (1, '1000000000', 'the limit is 1,000,000'),
         (2, '1000', 'the limit is 64'),
-        (9, '1 -inf 2 0 0 0 0 0 0 0 0 2', 'infinite or absurd'),
-        (40, '1e99 1 2 0 0 0 0 0 0 0 0 2', 'infinite or absurd'),
-        (40, '1 2 99999 0 0 0 0 0 0 0 0 2', 'infinite or absurd'),
         (95, '1 2x 3 0 0 0 0 0 0 0 0 2', '12 numbers'),
         (95, '1 2-3 4 0 0 0 0 0 0 0 0 2', '12 numbers'),
         (9, '1 2 3', '12 numbers'),
@@ -87,6 +84,14 @@ def test_damage_is_named_with_its_line(tmp_path, line, content, message):
     lines[line - 1] = content
     with pytest.raises(InputError, match=f'line {line}: .*{message}'):
         read(tmp_path, '\n'.join(lines))
+
+
+@pytest.mark.parametrize('xyz', ['1 -inf 2', '1e99 1 2', '7e-310 1 2'])
+def test_a_corrupt_frame_is_dropped_and_counted(tmp_path, xyz, caplog):
+    lines = TEXT.split('\n')
+    lines[8] = f'{xyz} 0 0 0 0 0 0 0 0 2'
+    frames = {tuple(track.frames) for track in read(tmp_path, '\n'.join(lines))}
+    assert frames == {(1, 2), (0, 1, 2)} and 'dropped 1 corrupt frame' in caplog.text
 
 
 def test_more_frames_than_announced(tmp_path):
@@ -126,9 +131,12 @@ def test_any_edit_is_refused_with_a_line_or_read_as_written(tmp_path_factory, ed
     for at, removed, added in edits:
         text = text[:at] + added + text[at + removed :]
     try:
-        tracks = read(tmp_path_factory.getbasetemp(), text)
+        tracks = read(tmp_path_factory.getbasetemp(), text, notes := [])
     except InputError as error:
-        assert re.search(r'clip\.skeleton, line \d+: ', str(error))
+        assert re.search(r'clip\.skeleton(, line \d+: |: has person)', str(error))
     else:
+        if notes:  # a value has become absurd, and is said to be left out
+            assert max(np.abs(joints).max() for joints in read_plainly(text)) > 1000
+            return
         for track, joints in zip(tracks, read_plainly(text), strict=True):
             np.testing.assert_array_equal(track.joints, np.float32(joints))

@@ -181,13 +181,17 @@ def test_inference_skeleton_leaves_out_a_passer_by():
     cfg = load_config('mmaff_ntu60_xsub_2d_joint', **TINY)
     set_input(cfg, bodies=1)
     model, rng = init_recognizer(cfg, device='cpu'), np.random.default_rng(0)
-    actor, other = rng.uniform(50, 400, (30, 1, 17, 2)), rng.uniform(50, 400, (1, 17, 2))
+    actor, other = rng.uniform(50, 200, (2, 1, 17, 2))
+    actor, other = actor + rng.normal(0, 3, (30, 1, 17, 2)), other + 300
 
     def scores(frames):
         poses = [dict(keypoints=x, keypoint_scores=np.ones(x.shape[:2])) for x in frames]
         return inference_skeleton(model, poses, (480, 640)).pred_score
 
-    crowded = [np.concatenate([x, other + t]) if 5 < t < 15 else x for t, x in enumerate(actor)]
+    crowded = [
+        np.concatenate([other + t, x][:: (-1) ** t]) if 5 < t < 15 else x
+        for t, x in enumerate(actor)
+    ]
     assert torch.equal(scores(crowded), scores(actor))
     assert cfg.test_pipeline[0].type == 'ScaleSkeleton'  # the caller's config is unchanged
 

@@ -126,6 +126,16 @@ def with_linear_layers(model):
     block.sagc.norm = nn.LayerNorm(16)
 
 
+def with_wrapped_layers(model):
+    block = model.backbone.blocks[0]
+    block.sagc = nn.Sequential(block.sagc, nn.Sequential(nn.Linear(16, 16), BodyNorm(16)))
+
+
+def with_stock_batch_norms(model):
+    block = model.backbone.blocks[0]
+    block.sagc.norm, block.taff.ta.norm = nn.BatchNorm2d(16), nn.BatchNorm1d(16)
+
+
 def with_a_subclass(model):
     model.backbone.blocks[1].sagc.__class__ = ScaledSAGC
 
@@ -135,6 +145,8 @@ CHANGES = [
     ({}, with_batch_norm_in_the_neck, False),
     ({}, with_linear_layers, True),
     ({}, with_a_subclass, False),
+    ({}, with_wrapped_layers, True),
+    ({}, with_stock_batch_norms, False),
     ({'gate': dict(type='NormedGate')}, None, False),
     ({'gate': dict(type='SharingGate'), 'tff': 'released'}, None, True),
 ]
@@ -188,6 +200,23 @@ def test_frozen_stages_keep_their_weights_and_statistics(stages, frozen):
         for part, old in zip(parts, before, strict=True)
     ]
     assert same == [True] * frozen + [False] * (5 - frozen)
+
+
+def test_a_stock_batch_norm_computes_what_ours_does():
+    ours = changed({}, None).double()
+    theirs, clips = copy.deepcopy(ours), make_clips()
+    with_stock_batch_norms(theirs)
+    theirs.double().load_state_dict(ours.state_dict())
+    torch.testing.assert_close(logits(theirs, clips), logits(ours, clips))
+
+
+def test_the_last_taff_is_never_doubled_or_followed():
+    doubled, followed = (build_model(widths=(256, 256)) for _ in range(2))
+    doubled.backbone.blocks[1].taff = doubled.backbone.blocks[0].taff
+    followed.backbone.blocks.append(nn.ReLU())
+    for model in (doubled, followed):
+        with pytest.raises(InputError, match=r'defer_last_taff=False and model\.neck=None'):
+            logits(model, make_clips(torch.float32))
 
 
 def test_options_that_contradict_each_other():

@@ -42,9 +42,12 @@ def test_both_kinect_v1_orders_are_one_skeleton():
 @pytest.mark.parametrize('name', DECLARATIONS)
 def test_built_in_layouts_are_symmetric_trees(name):
     layout = get_layout(name)
-    assert name.endswith(str(len(layout))) and len(edges(layout)) == len(layout) - 1
+    assert (
+        name.removesuffix('b').endswith(str(len(layout))) and len(edges(layout)) == len(layout) - 1
+    )
     for part in (layout, layout.limb):
-        assert 2 * len(part.mirror) == sum('left' in j or 'right' in j for j in part.joints) > 0
+        assert 2 * len(part.mirror) == sum('left' in j or 'right' in j for j in part.joints)
+        assert part.mirror or name == 'hand21'
         np.testing.assert_array_equal(part.parents[part.mirrored], part.mirrored[part.parents])
 
 

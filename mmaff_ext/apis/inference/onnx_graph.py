@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Sequence
 from copy import deepcopy
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import onnx
@@ -27,7 +28,8 @@ def _trace(module: nn.Module, example: np.ndarray) -> onnx.ModelProto:
     file = io.BytesIO()
     torch.onnx.register_custom_op_symbolic('aten::lerp', _lerp, OPSET)
     try:
-        with warnings.catch_warnings():
+        # On an error, it would print the whole graph.
+        with warnings.catch_warnings(), patch('torch._C._jit_onnx_log'):
             warnings.simplefilter('ignore')  # of size checks that it skips; the result is tested
             torch.onnx.export(
                 module.eval(),

@@ -1,14 +1,20 @@
 """A clip as an animation, with its prediction and the joints that mattered."""
 
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ...datasets import as_clip, read_clip
+from ...datasets.formats.checks import Fault
+from ...datasets.formats.clip_files import clip_at, layout_in
+from ...datasets.formats.reading import Reading
 from ...errors import InputError
 from ...files import StrPath
 from ...outputs import Output
 from ...skeleton import LayoutSpec, get_layout
+from ...skeleton.glitches import drop_glitches
 from ...skeleton.steps import is_present, mark_missing
 from .predictor import Prediction, Predictor
 
@@ -24,18 +30,19 @@ def joint_importance(model: Predictor, keypoint: np.ndarray) -> np.ndarray:
     middle = np.ma.median(points, axis=2, keepdims=True)
     still = (middle + (points - middle).mean(axis=1, keepdims=True)).filled(0)
 
-    original = model.predict(clip)
+    (original,) = model.classify([clip])
+    label = original.argmax()
 
     def log_odds(probabilities: np.ndarray) -> float:
-        rest = np.delete(probabilities, original.label).sum()
-        return np.log(max(probabilities[original.label], 1e-37)) - np.log(max(rest, 1e-37))
+        rest = np.delete(probabilities, label).sum()
+        return np.log(max(probabilities[label], 1e-37)) - np.log(max(rest, 1e-37))
 
     falls = np.zeros(clip.shape[::2])
     for body, joint in np.argwhere(seen.any(axis=1)):
         held, frames = clip.copy(), seen[body, :, joint]
         held[body, frames, joint, :dims] = still[body, frames, joint]
         changed = model.classify([held])[0]
-        falls[body, joint] = log_odds(original.probabilities) - log_odds(changed)
+        falls[body, joint] = log_odds(original) - log_odds(changed)
     return falls
 
 
@@ -46,12 +53,15 @@ def show_clip(
     model: Predictor | None = None,
     layout: LayoutSpec | None = None,
     fps: float = 30,
+    **options: Any,
 ) -> Prediction | None:
     """Write a GIF of a clip file, and return the prediction that it shows, if given a model.
 
     Args:
-        layout: The file's layout, if there is no model to tell it; ``'ntu25'`` by default.
+        layout: The file's layout, if there is no model to tell it; by default what the file tells,
+            or else ``'ntu25'``.
         fps: The clip's frame rate.
+        options: As for ``read_clip``.
     """
     from ...visualization.animation import write_gif  # matplotlib is slow to import
 
@@ -61,18 +71,24 @@ def show_clip(
         raise InputError(f'fps is {fps}; it must be from 0.1 to 10000')
     prediction, classes, importance = None, [], None
     if model is None:
-        skeleton = get_layout(layout or 'ntu25')
-        clip = read_clip(file, skeleton)
+        with suppress(Fault):  # the reading itself will say what is wrong
+            layout = layout or layout_in(clip_at(file), Reading.of(None, **options))
+        skeleton, clip = (
+            get_layout(layout or 'ntu25'),
+            read_clip(file, layout or 'ntu25', **options),
+        )
     elif layout is not None:
         raise InputError('a model has its own layout, so give only one of the two')
     else:
-        skeleton, clip = model.layout, read_clip(file, model.layout, model.num_person)
-        prediction, importance = model.predict(clip), joint_importance(model, clip)
+        skeleton, options['to_fractions'] = model.layout, model.takes_fractions
+        clip = read_clip(file, skeleton, model.num_person, **options)
+        (prediction,) = model.predict_batch([clip])
+        importance = None if prediction.reason else joint_importance(model, clip)
         classes = [(name, score) for _, name, score in model.top(prediction, 3)]
     with Output(Path(out), 'show', [file]).replacing() as partial:
         write_gif(
             partial,
-            clip,
+            drop_glitches(clip, skeleton),
             skeleton,
             title=Path(file).name,
             fps=fps,

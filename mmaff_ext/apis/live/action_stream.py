@@ -1,6 +1,6 @@
 """Recognising actions in a live stream of tracked people."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...datasets.formats.checks import checked_values
+from ...datasets.formats.values import corrupt_rows
 from ...errors import InputError
 from ...skeleton import Layout
 from ...skeleton.steps import is_present, mark_missing
@@ -47,7 +47,9 @@ def _as_pose(joints: Any, layout: Layout) -> np.ndarray:
             f"has shape {pose.shape}, but the model's layout {layout.name!r} has "
             f'{len(layout)} joints of {len(layout.channels)} values ({layout.channels})'
         )
-    return checked_values(pose, layout)
+    if corrupt_rows(pose[None])[0]:
+        raise InputError('has a value that is infinite or absurd')
+    return pose.astype(np.float32)
 
 
 def _heights(points: np.ndarray) -> np.ndarray:
@@ -70,8 +72,8 @@ class ActionStream:
         patience: How long a person may be missing before they have left.
         max_leap: A body that moves more of its own heights than this in one frame is someone
             else, as after a cut or a tracker's mix-up, and starts afresh.
-        pair_within: People this close, in body heights, are classified together. By default 1
-            if the model was trained on clips with two people, else 0, which is never.
+        pair_within: People this close, in body heights, are classified together, for the classes
+            that were learnt from pairs. By default 1 if there are any, else 0, which is never.
     """
 
     def __init__(
@@ -89,7 +91,7 @@ class ActionStream:
     ) -> None:
         window = model.clip_frames if window is None else window
         min_frames = max(window // 4, 1) if min_frames is None else min_frames
-        pair_within = float(model.clip_bodies > 1) if pair_within is None else pair_within
+        pair_within = float(bool(model.pair_classes)) if pair_within is None else pair_within
         for name, value, low, high in (
             ('window', window, 2, 100_000),
             ('step', step, 1, 100_000),
@@ -108,6 +110,9 @@ class ActionStream:
         self.max_leap, self.pair_within = max_leap, pair_within
         #: The number of frames taken so far.
         self.frames = 0
+        #: The number of windows so far, and of those that got no class for each reason.
+        self.windows = 0
+        self.doubts: Counter[str] = Counter()
         self._people: dict[Hashable, _Person] = {}
 
     @property
@@ -205,13 +210,30 @@ class ActionStream:
         if not people:
             return []
         groups = [self._group(person) for person in people]
-        distinct = list(dict.fromkeys(groups))
-        probabilities = self.model.classify([self._clip(group) for group in distinct])
+        clips: dict[tuple[_Person, ...], np.ndarray] = {}
+        scores: dict[tuple[_Person, ...], np.ndarray] = {}
+
+        def score(groups: list[tuple[_Person, ...]]) -> None:
+            new = {group: self._clip(group) for group in groups if group not in clips}
+            clips.update(new)
+            scores.update(zip(new, self.model.classify(list(new.values())), strict=True))
+
+        score(groups)
+        pairs = {
+            g for g in clips if g[1:] and self.model.is_pair(clips[g], int(scores[g].argmax()))
+        }
+        groups = [
+            group if group in pairs else (p,) for p, group in zip(people, groups, strict=True)
+        ]
+        score(groups)
         events = []
         for person, group in zip(people, groups, strict=True):
             person.classified = person.seen
             middle = sum(frame for frame, _ in person.poses) / len(person.poses) + 0.5
-            events += person.events.add(middle, probabilities[distinct.index(group)])
+            self.windows += 1
+            if reason := self.model.doubt(clips[group], whole=False):
+                self.doubts[f'some windows get no class: {reason}'] += 1
+            events += person.events.add(middle, scores[group] * (reason is None))
         return events
 
     def _group(self, person: _Person) -> tuple[_Person, ...]:

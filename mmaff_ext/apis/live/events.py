@@ -80,7 +80,7 @@ class EventTracker:
         score = float(smoothed.max())
         leader, run = int(smoothed.argmax()), self._latest
         needed = self.threshold / 2 if leader == run.label else self.threshold
-        label = leader if score >= needed else None
+        label = leader if score >= needed and score > 0 else None
 
         if label != run.label:
             change = run.end = run.start if first else (run.end + now) // 2

@@ -1,14 +1,24 @@
 """Frames of tracked people, from JSON lines or from a recording."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
+
 from ...datasets import read_recording
+from ...datasets.formats.checks import Fault
+from ...datasets.formats.finding import ClipFile
+from ...datasets.formats.reading import Detections, Reading
+from ...datasets.formats.values import checked_rows
 from ...errors import InputError
 from ...files import StrPath
-from ...skeleton import Layout
+from ..inference.predictor import Predictor
+from .events import Event
 
 MAX_LINE_BYTES = 1 << 24
 _FORM = '{"people": {"ID": [[x, y, z], ...], ...}}'
@@ -39,14 +49,83 @@ def parse_frame(line: bytes) -> dict[str, Any]:
     return frame['people']
 
 
-def recorded_frames(path: StrPath, layout: Layout) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each frame of a clip file that has a body, with its number and every body in it."""
-    frames: dict[int, dict[str, Any]] = defaultdict(dict)
-    tracks = read_recording(path, layout)
-    for person, (numbers, _) in tracks.items():
-        for row, number in enumerate(numbers.tolist()):
-            frames[number][person] = row
-    if min(frames, default=0) < 0:
-        raise InputError(f'{path}: has frame {min(frames)}, but a stream counts frames from 0')
-    for number in sorted(frames):
-        yield number, {key: tracks[key][1][row] for key, row in frames.pop(number).items()}
+def has_own_lines(path: Path) -> bool:
+    """Whether it is JSON lines of ``_FORM``, which are streamed, and not a pose estimator's."""
+    if path.suffix.lower() not in ('.jsonl', '.ndjson'):
+        return False
+    return not re.match(rb'\W*\[|[^\n]*(keypoints|landmarks)', ClipFile.at(path).head())
+
+
+class LineReader:
+    """Frames that come as lines, and are numbered by them."""
+
+    def __init__(self, model: Predictor, **options: Any) -> None:
+        self.layout = model.layout
+        self.reading = Reading.of(model.layout, to_fractions=model.takes_fractions, **options)
+        self.notes = [
+            f'--{key} does not apply to JSON lines'
+            for key in ('columns', 'axes')
+            if options.get(key)
+        ]
+
+    def people(self, line: bytes) -> dict[str, Any]:
+        people = parse_frame(line)
+        if self.reading.drop or self.reading.image_size:
+            return {key: joints and self._converted(joints) for key, joints in people.items()}
+        return people
+
+    def _converted(self, joints: list) -> np.ndarray:
+        try:
+            width = max(len(joint or ()) for joint in joints)
+            pose = np.array([joint or [None] * width for joint in joints], float)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise Fault(f'has joints that are not numbers ({error})') from error
+        return checked_rows(Detections(np.zeros(1, int), pose[None]), self.reading, self.layout)[2][
+            0
+        ]
+
+    def dated(self, event: Event) -> Event:
+        return event
+
+
+class Recording:
+    """A clip file's frames. Its numbers may go in steps, as milliseconds do; ticks go in ones."""
+
+    def __init__(self, path: StrPath, model: Predictor, **options: Any) -> None:
+        self.notes: list[str] = []
+        self.tracks = read_recording(
+            path, model.layout, notes=self.notes, to_fractions=model.takes_fractions, **options
+        )
+        if not self.tracks:
+            raise InputError(f'{path}: has no body')
+        self.numbers = np.unique(np.concatenate([track.frames for track in self.tracks.values()]))
+        if self.numbers[0] < 0:
+            raise InputError(
+                f'{path}: has frame {self.numbers[0]}, but a stream counts frames from 0'
+            )
+        steps = np.diff(self.numbers)
+        self.step = int(np.percentile(steps, 25, method='lower')) if len(steps) else 1
+        ticks = np.maximum(np.round(steps / self.step).astype(int), 1)
+        self.ticks = np.concatenate([[0], ticks.cumsum()]) + self.numbers[0] // self.step
+
+    def __iter__(self) -> Iterator[tuple[int, dict[str, Any]]]:
+        """Each frame that has a body, with its tick."""
+        frames: dict[int, dict[str, int]] = defaultdict(dict)
+        for person, track in self.tracks.items():
+            for row, tick in enumerate(
+                self.ticks[self.numbers.searchsorted(track.frames)].tolist()
+            ):
+                frames[tick][person] = row
+        for tick in sorted(frames):
+            yield tick, {key: self.tracks[key].joints[row] for key, row in frames.pop(tick).items()}
+
+    def people(self, frame: dict[str, Any]) -> dict[str, Any]:
+        return frame
+
+    def number(self, tick: int) -> int:
+        at = max(int(self.ticks.searchsorted(tick, 'right')) - 1, 0)
+        return int(self.numbers[at] + (tick - self.ticks[at]) * self.step)
+
+    def dated(self, event: Event) -> Event:
+        """With the file's own numbers."""
+        return replace(event, start=self.number(event.start), end=self.number(event.end))

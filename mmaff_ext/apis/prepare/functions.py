@@ -8,6 +8,7 @@ import os
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 from ...datasets import ntu
 from ...datasets.annotation_file import check_annotation_name
@@ -113,19 +114,22 @@ def prepare_folder(
     seed: int = 0,
     skip_bad: bool = False,
     imports: Sequence[StrPath] = (),
+    **options: Any,
 ) -> Prepared:
     """Convert a user's own clips, and write three stream configs for ``run_benchmark(out)``.
 
     Args:
         source: A folder or zip archive, with a folder for each class unless there is a table.
         out: The folder to write; by default ``data/<name of source>``.
-        layout: A name, a declaration or a JSON file; by default the source's ``layout.json``.
+        layout: A name, a declaration or a JSON file; by default the source's ``layout.json``,
+            or else the layout that the clips tell.
         table: A CSV file of file, label, and subject or split; by default its ``labels.csv``.
         bodies: The most bodies to keep in a clip; by default all.
         mirror: Train on mirrored clips too. Classes must not differ by left and right.
         test_share: The share of each class to test on, where no split is given.
         seed: The seed of that split.
         imports: Your own modules, by name or file, that register file formats.
+        options: ``columns``, ``axes``, ``image_size`` and ``drop``, as for ``read_clip``.
     """
     import_modules(imports)
     if not 0 < test_share < 1:
@@ -135,7 +139,7 @@ def prepare_folder(
     source = Path(source)
     folder = Path(out or Path('data', source.resolve().name.removesuffix('.zip')))
     check_folder(folder)
-    clips = folder_source(source, layout, table, bodies, test_share, seed)
+    clips = folder_source(source, layout, table, bodies, test_share, seed, options)
     if mirror and not clips.layout.mirror:
         raise InputError(f'layout {clips.layout.name!r} has no mirror pairs, which --mirror needs')
     with ExitStack() as outputs:  # the last is replaced first, so its refusal keeps them all

@@ -64,7 +64,8 @@ def prepared_config(summary: Prepared, layout: Layout, mirror: bool) -> str:
     texts = {
         key: pformat(x, width=88, compact=True, sort_dicts=False) for key, x in settings.items()
     }
-    return escape_templates(_TEMPLATE.format(**texts))
+    caveats = f'data_notes = {summary.caveats!r}\n' if summary.caveats else ''
+    return escape_templates(_TEMPLATE.format(**texts) + caveats)
 
 
 def check_folder(folder: Path) -> None:

@@ -37,6 +37,8 @@ def use_backbone(cfg: Config, name: str) -> None:
         raise InputError(f'--backbone takes {", ".join(BASELINES)} or a class: {error}') from error
     if issubclass(kind, MMAFF):
         cfg.model.backbone.type = name
+    elif name == cfg.model.backbone.type:
+        cfg.model.neck = None
     else:
         cfg.model.backbone, cfg.model.neck = backbone, None
 
@@ -58,8 +60,8 @@ def fit_to_data(cfg: Config) -> None:
     inputs = blank_inputs(card, Compose(card.pipeline))
     try:
         with torch.no_grad():
-            width = MODELS.build(model.backbone).eval()(inputs[:1]).shape[2]
-    except (AssertionError, TypeError, IndexError, AttributeError) as error:
+            _, _, width, _, _ = MODELS.build(model.backbone).eval()(inputs[:1]).shape
+    except (AssertionError, TypeError, ValueError, AttributeError) as error:
         raise InputError(
             f'the backbone {model.backbone.type} must map (N, M, T, V, C) clips to (N, M, C, T, V) '
             f'features, with the options {dict(model.backbone)}: {error}'

@@ -9,7 +9,9 @@ from ...files import StrPath
 from ..model_files import find_checkpoints
 
 #: The backbone's options that weights depend on, whatever the data.
-_ARCHITECTURE = ('widths', 'kernel_size', 'dilation', 'tff', 'gate', 'extra_branches')
+_ARCHITECTURE = ('widths', 'kernel_size', 'dilation', 'tff')
+#: The same, but a config that has these asks for them.
+_OWN_PARTS = ('gate', 'extra_branches')
 
 
 def start_from(model: StrPath, configs: Mapping[str, Config]) -> None:
@@ -30,4 +32,6 @@ def start_from(model: StrPath, configs: Mapping[str, Config]) -> None:
             cfg.model.backbone.update(
                 {key: trained[key] for key in _ARCHITECTURE if key in trained}
             )
+            for key in trained.keys() & _OWN_PARTS:
+                cfg.model.backbone.setdefault(key, trained[key])
             cfg.model.cls_head.in_channels = card.model['cls_head']['in_channels']

@@ -26,6 +26,7 @@ from ...evaluation.dumps import read_dump
 from ...files import StrPath, write_text
 from ...models import inspect_blocks
 from ...outputs import Output
+from ...progress import say
 from ...skeleton import get_layout
 from ...visualization.learned import Learned, summarize_blocks
 from ..inference.predictor import card_class_names, card_layout
@@ -52,8 +53,12 @@ def record_learned(cfg: Config) -> None:
     with patch.object(MMLogger.get_current_instance(), 'disabled', True):  # it prints a count
         dataset = DATASETS.build(innermost_dataset(cfg.test_dataloader))
     chosen = np.random.default_rng(0).permutation(len(dataset))[:_SAMPLE_CLIPS].tolist()
-    blocks = inspect_blocks(recognizer, torch.stack([dataset[i]['inputs'][0] for i in chosen]))
-    if not blocks:  # a user's subclass may have replaced every SAGC
+    try:
+        blocks = inspect_blocks(recognizer, torch.stack([dataset[i]['inputs'][0] for i in chosen]))
+    except Exception as error:  # a user's own blocks may be built in any way
+        say(f'note: the report leaves out what the blocks of {cfg.work_dir} learnt: {error!r}')
+        return
+    if not blocks:
         return
     clips = [dataset.get_data_info(i)['keypoint'] for i in chosen]
     layouts = card_layout(card), get_layout(recognizer.backbone.layout)
@@ -107,6 +112,7 @@ def write_report(work_dir: StrPath, results: dict[str, Any] | None = None) -> Pa
     weights = stored['weights']
     dumps = [folder / f'{stream}.pkl' for stream in weights]
     results = results or score_run(folder, weights, STUDENT in stored.get('top1', ()))
+    results = {**results, 'notes': stored.get('notes', [])}
     fused = fuse_scores(dumps, list(weights.values()))
     assert fused.labels is not None
     records = {stream: folder / stream / _LEARNED for stream in weights}

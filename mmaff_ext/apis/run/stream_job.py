@@ -31,6 +31,9 @@ def train_and_test(config: str, digests: Mapping[str, str], launcher: str = 'non
     """
     cfg = Config.fromfile(config)
     cfg.launcher = launcher
+    # The saved config is without it, so that test.py on that config leaves the run's scores alone.
+    dump = dict(type='DumpResults', out_file_path=f'{cfg.work_dir}.pkl')
+    cfg.test_evaluator = [*cfg.test_evaluator, dump]
     with redirect_stdout(io.StringIO()):  # MMEngine's logger keeps this stream, so it stays open
         runner = RUNNERS.build(cfg)
         # The test's data is loaded now too, so that it is the same, and its faults show at once.
@@ -63,8 +66,6 @@ class StreamJob:
         cfg.work_dir = str(self.folder)
         progress = dict(type='ProgressBarHook', name=name)
         cfg.custom_hooks = [*cfg.get('custom_hooks', []), progress]
-        dump = dict(type='DumpResults', out_file_path=str(self.dump))
-        cfg.test_evaluator = [*cfg.test_evaluator, dump]
 
     def _record(self, digests: Mapping[str, str], checkpoint: Path | None) -> dict[str, Any]:
         """What ties the scores to the checkpoint, and both to the data."""

@@ -149,6 +149,8 @@ def run_benchmark(
                 add_teachers(job.cfg, configs, list(weights.values()))
             job.run(nproc, digests, list(map(str, imports)))
         results = score_run(folder, weights, _has_student(folder))
+        if notes := [n for cfg in configs.values() for n in cfg.get('data_notes', ())]:
+            results['notes'] = list(dict.fromkeys(notes))
         write_text(folder / 'results.json', json.dumps(results, indent=2) + '\n')
         for cfg in configs.values():
             record_learned(cfg)

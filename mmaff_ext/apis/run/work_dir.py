@@ -9,6 +9,7 @@ from typing import Any
 
 from mmengine.config import Config
 
+from ...checkpoints.own_code import source_digests
 from ...datasets.annotation_file import require_annotation_file
 from ...datasets.settings import dataset_configs
 from ...errors import InputError
@@ -20,11 +21,11 @@ _RESULTS = ('results.json', 'report.html')
 #: a run goes on: where things are, how they are shown, how streams are fused, and unread copies.
 _NEUTRAL = re.compile(
     r"""\.(
-        work_dir | default_ann_file | out_file_path | resume | launcher | env_cfg | device | _scope_
+        work_dir | default_ann_file | resume | launcher | env_cfg | device | _scope_
         | num_workers | persistent_workers | pin_memory | prefetch_factor
         | tensorboard | visualizer | vis_backends | log_level | log_processor | logger
         | max_keep_ckpts | val_interval | (val|test)_dataloader\.batch_size
-        | custom_imports | fusion_weight | (train|val|test)_pipeline
+        | test_evaluator | data_notes | custom_imports | fusion_weight | (train|val|test)_pipeline
     )(\.|$)""",
     re.VERBOSE,
 )
@@ -58,6 +59,8 @@ def run_settings(
     settings: dict[str, Any] = {'nproc': nproc}
     for stream, cfg in configs.items():
         settings.update(_flatten(cfg.to_dict(), stream, digests))
+        parts = [cfg.model, [dataset.get('pipeline') for dataset in dataset_configs(cfg)]]
+        settings |= {f'{stream}.the code of {k}': x for k, x in source_digests(parts).items()}
     return settings
 
 
@@ -96,6 +99,7 @@ def _merged(
     free = {name for name in present - set(FUSED_STREAMS) if not find([name], '*.pth')}
     compared = (known & present) - free | {'nproc'}
     keys = (k for k in settings | earlier if _stream_of(k) in compared and not _NEUTRAL.search(k))
+    keys = (key for key in keys if key in earlier or '.the code of ' not in key)
     changed = [key for key in keys if earlier.get(key) != settings.get(key)]
     if changed := [key for key in changed if has_work or key != 'nproc']:
         raise InputError(

@@ -8,13 +8,14 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ...skeleton.builtin import DECLARATIONS
-from ..arguments import add_imports
+from ...text import printable
+from ..arguments import add_imports, add_reading
 
 if TYPE_CHECKING:
     from ...apis.prepare.conversion import Prepared
 
 _KINDS = {
-    'folder': 'your own clips: .npy, .npz, CSV or JSON',
+    'folder': "your own clips: arrays, CSV, or a pose estimator's files",
     'ntu60': "NTU RGB+D's .skeleton files",
     'ntu120': "NTU RGB+D 120's .skeleton files",
     'ctrgcn-npz': "one of CTR-GCN's .npz files of NTU",
@@ -28,13 +29,14 @@ def _add_folder_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add('--out', metavar='DIR', help='for the clips and configs; default: data/NAME')
     names = ', '.join(DECLARATIONS)
-    add('--layout', help=f"{names}, or a JSON file; default: the source's layout.json")
+    add('--layout', help=f'{names}, or a JSON file; default: layout.json, or what the clips say')
     add('--table', help='CSV of file, label, and subject or split; default: its labels.csv')
     add('--bodies', type=int, help='the most to keep in a clip; default: all')
     add('--mirror', action='store_true', help='augment by mirroring: left and right mean the same')
     add('--test-share', type=float, default=0.2, help='default: %(default)s')
     add('--seed', type=int, default=0, help='of the split; default: %(default)s')
     add_imports(parser)
+    add_reading(parser)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -92,5 +94,5 @@ def main(kind: str, **options: Any) -> None:
         print(f'skipped {fault}', file=sys.stderr)
     print(f'wrote {summary.clips} clips to {summary.out}')
     for heading, text in _describe(summary, with_names=kind == 'folder'):
-        print(f'  {heading:<10}  {text}')
+        print(printable(f'  {heading:<10}  {text}'))
     print(f'Train on them with: mmaff run {shlex.join(summary.run)}')

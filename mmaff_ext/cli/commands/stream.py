@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
-from ..arguments import add_device, add_imports, add_model
+from ...text import printable
+from ..arguments import add_check, add_device, add_imports, add_model, add_reading
 
 _OPTIONS = (
     ('--window', int, "frames classified at once; default: a typical training clip's"),
@@ -23,7 +24,7 @@ _OPTIONS = (
         '--pair-within',
         float,
         'classify people together within this many body heights; '
-        'default: 1 if the model was trained on pairs, else 0',
+        'default: 1 if the model learnt a class from pairs, else 0',
     ),
 )
 
@@ -36,53 +37,72 @@ def add_arguments(parser: ArgumentParser) -> None:
         nargs='?',
         default='-',
         metavar='RECORDING',
-        help='a clip file, or a .jsonl file with a line like {"people": {"7": [[x, y, z], ...]}} '
+        help='a clip, or a .jsonl file with a line like {"people": {"7": [[x, y, z], ...]}} '
         'for each frame; default: such lines on standard input',
     )
     for flag, kind, meaning in _OPTIONS:
         add(flag, type=kind, default=SUPPRESS, metavar='N', help=meaning)
     add('--live', action='store_true', help='after each step, also print the ongoing events')
+    add_check(parser)
     add_device(parser)
     add_imports(parser)
-
-
-def _print(events: Iterable[Any], **more: Any) -> None:
-    for event in events:
-        print(json.dumps({**vars(event), **more}), flush=True)
+    add_reading(parser)
 
 
 def main(
-    model: str, recording: str, live: bool, device: str, imports: list[str], **options: Any
+    model: str,
+    recording: str,
+    live: bool,
+    check: bool,
+    device: str,
+    imports: list[str],
+    **options: Any,
 ) -> None:
     from ...apis import ActionStream, load_predictor
-    from ...apis.live.frames import lines_of, parse_frame, recorded_frames
+    from ...apis.live.frames import LineReader, Recording, has_own_lines, lines_of
 
-    stream = ActionStream(load_predictor(model, device, imports=imports), **options)
-    failed = False
+    reading = {key: options.pop(key) for key in ('columns', 'axes', 'image_size', 'drop')}
+    stream = ActionStream(load_predictor(model, device, check=check, imports=imports), **options)
+    source: LineReader | Recording = LineReader(stream.model, **reading)
+    failed, said = False, set()
+
+    def show(events: Iterable[Any], **more: Any) -> None:
+        for event in events:
+            print(json.dumps({**vars(source.dated(event)), **more}), flush=True)
+        for note in [*stream.doubts, *source.notes]:
+            if note not in said:
+                said.add(note)
+                print(printable(f'note: {note}'), file=sys.stderr, flush=True)
 
     def take(frame: Any, place: str) -> None:
         """A bad frame counts as an empty one, so that later frames keep their numbers."""
         nonlocal failed
         taken = stream.frames
         try:
-            _print(stream.update(parse_frame(frame) if isinstance(frame, bytes) else frame))
+            show(stream.update(source.people(frame)))
         except InputError as error:
             print(f'error: {place}: {error}', file=sys.stderr)
             failed = True
-            _print(stream.update({}) if stream.frames == taken else [])
+            show(stream.update({}) if stream.frames == taken else [])
         if live and stream.frames % stream.step == 0:
-            _print(stream.ongoing, ongoing=True)
+            show(stream.ongoing, ongoing=True)
 
     try:
-        if recording == '-' or Path(recording).suffix.lower() in ('.jsonl', '.ndjson'):
+        if recording == '-' or has_own_lines(Path(recording)):
             with nullcontext(sys.stdin.buffer) if recording == '-' else open(recording, 'rb') as f:
                 for number, line in lines_of(f):
                     take(line, f'{f.name}, line {number}')
         else:
-            for number, frame in recorded_frames(recording, stream.model.layout):
-                _print(stream.skip_to(number))
-                take(frame, f'{recording}, frame {number}')
+            source = Recording(recording, stream.model, **reading)
+            for tick, frame in source:
+                show(stream.skip_to(tick))
+                take(frame, f'{recording}, frame {source.number(tick)}')
     finally:  # Ctrl-C is the usual end of a live stream
-        _print(stream.close())
+        show(stream.close())
+    if not stream.windows:
+        print(
+            f'note: nobody was seen for {stream.min_frames} frames, so nothing was classified',
+            file=sys.stderr,
+        )
     if failed:
         sys.exit(1)

@@ -7,10 +7,10 @@ from typing import IO, NamedTuple
 import numpy as np
 from numpy.lib import format as npy
 
-from ...skeleton import Layout
 from .archives import open_archive, unpacking
-from .checks import Fault, check_size, checked_values, wrong_channels
-from .tracks import Track, split_bodies
+from .axes import in_order
+from .checks import MAX_FRAMES, MAX_TRACKS, Fault, check_limit, check_size
+from .reading import Detections, Reading, some
 
 #: What a clip's array may be called among others, and its confidences where they are apart.
 CLIP_KEYS = ('keypoint', 'keypoints', 'skeletons', 'skeleton', 'joints')
@@ -44,57 +44,47 @@ def read_array(file: IO[bytes]) -> np.ndarray:
         return np.load(file)
 
 
-def _with_scores(array: np.ndarray, scores: np.ndarray, layout: Layout) -> np.ndarray:
-    """Confidences as the last channel or, if the layout has none, as the mark of missing joints."""
-    if scores.shape != array.shape[:-1]:
-        raise Fault(f'has joints of shape {array.shape}, but confidences of {scores.shape}')
-    dims = array.shape[-1]
-    if dims != layout.dims:
-        raise wrong_channels('xyz'[:dims] + 'c', dims + 1, layout)
-    if layout.has_confidence:
-        return np.concatenate([array, scores[..., None]], axis=-1)
-    return np.where(scores[..., None] > 0, array, np.nan)
+def from_array(array: np.ndarray, reading: Reading, scores: np.ndarray | None = None) -> Detections:
+    """Each body slot is one person. ``scores`` are confidences, for an array with channels last."""
+    channels = None
+    if scores is not None:
+        if scores.shape != array.shape[:-1] or array.shape[-1] not in (2, 3):
+            raise Fault(f'has joints of shape {array.shape}, but confidences of {scores.shape}')
+        channels = 'xyz'[: array.shape[-1]] + 'c'
+        array = np.concatenate([array, scores[..., None]], axis=-1)
+    array = in_order(array.astype(np.result_type(array, np.float32), copy=False), reading)
+    bodies, frames = array.shape[:2]
+    check_limit(bodies, MAX_TRACKS, 'bodies')
+    check_limit(frames, MAX_FRAMES, 'frames')
+    return Detections(
+        np.tile(np.arange(frames), bodies),
+        array.reshape(bodies * frames, *array.shape[2:]),
+        [name for name in map(str, range(bodies)) for _ in range(frames)],
+        channels,
+        scores_apart=scores is not None,
+        used={'axes'},
+    )
 
 
-def array_tracks(
-    array: np.ndarray, layout: Layout, scores: np.ndarray | None = None
-) -> dict[str, Track]:
-    """The tracks of (T, V, C), (M, T, V, C) or (T, V x C) joints."""
-    joints, channels = len(layout), len(layout.channels)
-    if scores is not None and array.shape[-1:] in ((2,), (3,)):
-        array = _with_scores(array, scores, layout)
-    if array.shape[1:] == (joints * channels,):
-        array = array.reshape(-1, joints, channels)
-    if array.ndim not in (3, 4) or array.shape[-1] not in (2, 3, 4):
-        raise Fault(
-            f'has shape {array.shape}, not (frames, {joints}, {channels}) '
-            f'or (bodies, frames, {joints}, {channels})'
-        )
-    if array.shape[-2] != joints:
-        raise Fault(f'has {array.shape[-2]} joints, but layout {layout.name!r} has {joints}')
-    if array.shape[-1] != channels:
-        raise wrong_channels(None, array.shape[-1], layout)
-    if array.ndim == 4 and len(array) > max(array.shape[1], 8):
-        raise Fault(f'has shape {array.shape}, with more bodies than frames; bodies come first')
-    array = checked_values(array.astype(np.result_type(array, np.float32), copy=False), layout)
-    return split_bodies(array if array.ndim == 4 else array[None])
+def read_npy(data: bytes, reading: Reading) -> Detections:
+    return from_array(read_array(io.BytesIO(data)), reading)
 
 
-def read_npy(data: bytes, layout: Layout) -> dict[str, Track]:
-    return array_tracks(read_array(io.BytesIO(data)), layout)
-
-
-def choose_keys(keys: list[str]) -> tuple[str, str | None]:
-    """Which of a file's entries is the clip, and which its confidences."""
+def choose_keys(keys: list[str]) -> tuple[str, str | None, list[str]]:
+    """Which of a file's entries is the clip and which its confidences, and a note on the others."""
     clips = keys if len(keys) == 1 else [key for key in keys if key in CLIP_KEYS]
     if len(clips) != 1:
-        raise Fault(f"has the entries {keys[:10]}; name the clip's, and no other, 'keypoint'")
-    return clips[0], next((key for key in keys if key in SCORE_KEYS and key not in clips), None)
+        raise Fault(f"has the entries {some(keys, 10)}; name the clip's, and no other, 'keypoint'")
+    score = next((key for key in keys if key in SCORE_KEYS and key not in clips), None)
+    others = [key for key in keys if key not in (clips[0], score)]
+    return clips[0], score, [f'ignored the entries {some(others)}'] if others else []
 
 
-def read_npz(data: bytes, layout: Layout) -> dict[str, Track]:
+def read_npz(data: bytes, reading: Reading) -> Detections:
     with open_archive(io.BytesIO(data), len(data)) as archive, unpacking():
         members = {name.removesuffix('.npy'): name for name in archive.namelist()}
-        clip, score = choose_keys(list(members))
+        clip, score, notes = choose_keys(list(members))
         scores = read_array(archive.open(members[score])) if score else None
-        return array_tracks(read_array(archive.open(members[clip])), layout, scores)
+        found = from_array(read_array(archive.open(members[clip])), reading, scores)
+    found.notes += notes
+    return found

@@ -1,130 +1,230 @@
-"""Which columns of a CSV clip hold which joint, by their names."""
+"""What each column of a text file holds, by its name, by ``--columns``, or by its values."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import numpy as np
 
 from ...skeleton import Layout
-from .checks import Fault, wrong_channels
+from .checks import Fault
+from .joint_names import words_of
+from .reading import some
 
 _CONFIDENCE = ('c', 'conf', 'confidence', 'score', 'visibility', 'vis', 'v', 'likelihood', 'prob')
-_AXES = {'x': 'x', 'y': 'y', 'z': 'z'} | dict.fromkeys(_CONFIDENCE, 'c')
+_AXES = {'x': 'x', 'y': 'y', 'z': 'z'} | dict.fromkeys((*_CONFIDENCE, 'visible'), 'c')
 _TIMES = {'time', 'timestamp', 'seconds', 'sec'}
+_NUMBERING = {'id', 'idx', 'index', 'n', 'no', 'nr', 'num', 'number', 'name'}
 #: What else may be in the name of a column that orders the rows. `inference_time` does not.
 _COUNTING = {
-    *('id', 'idx', 'index', 'n', 'no', 'nr', 'num', 'number', 'count', 'counter', 'video'),
-    *('stamp', 'elapsed', 'relative', 'unix', 'utc', 'in', 's', 'ms', 'msec', 'us', 'usec', 'ns'),
+    *(*_NUMBERING, 'count', 'counter', 'video', 'stamp', 'elapsed', 'relative', 'unix', 'utc'),
+    *('in', 's', 'ms', 'msec', 'us', 'usec', 'ns'),
 }
-_SIDES = {'l': 'left', 'r': 'right'}
-_WORD = re.compile(r'\d+|[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+')
-_UNIT = re.compile(r'\s*[(\[](m|cm|mm|px|s|ms)[)\]]$')
-
-Words = tuple[str, ...]
+_PEOPLE = {'person', 'body', 'track', 'tracking', 'tracker', 'player', 'individual', 'animal'}
+_JOINTS = {'joint', 'landmark', 'keypoint', 'point', 'node', 'bodypart', 'marker', 'lm', 'kp'}
+#: Columns with these words are no joints' places, if others are.
+_NOT_PLACES = {
+    *('rot', 'rotation', 'orientation', 'ori', 'quat', 'quaternion', 'euler', 'angle', 'vel'),
+    *('velocity', 'acc', 'accel', 'acceleration', 'bbox', 'box', 'world'),
+}
+_SPEC_WORDS = ('frame', 'time', 'person', 'joint', 'x', 'y', 'z', 'c', 'skip')
 
 
 @dataclass(frozen=True)
 class Columns:
-    """The columns of (body, joint, channel), in that order, and those that order the rows."""
+    """Where things are.
 
-    values: list[int]
-    frame: int | None = None
-    time: int | None = None
-    body: int | None = None
+    Attributes:
+        values: For each joint of a row, the column of each of ``channels``.
+        names: Those joints' names.
+        roles: The columns of the ``frame``, ``time``, ``person`` and ``joint``, if there are any.
+        dropped: The words of ``--drop`` that applied.
+    """
 
-
-def _words(name: str) -> Words:
-    """``HandLeft.X``, ``l_hand_x`` and ``x left hand`` have the same words."""
-    words = (word.lower() for word in _WORD.findall(_UNIT.sub('', name)))
-    return tuple(sorted(_SIDES.get(word, word) for word in words))
+    values: list[list[int]]
+    channels: str | None = None
+    names: list[str] | None = None
+    roles: dict[str, int] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    dropped: frozenset[str] = frozenset()
 
 
 def role(name: str) -> str | None:
-    """What a column that is not a joint's holds: 'frame', 'time', 'body', 'other', or unknown."""
-    words = set(_words(name))
+    """What a column that is not a joint's holds. 'other' is something known to be no joint."""
+    words = set(words_of(name))
     if words - _COUNTING == {'frame'} or words == {'frames'}:
         return 'frame'
     if (words & _TIMES and words - _COUNTING <= _TIMES) or words == {'t'}:
         return 'time'
-    if words and words <= {'id', 'person', 'body', 'track', 'tracking', 'player', 'idx', 'index'}:
-        return 'body' if words - {'idx', 'index'} else 'other'
-    others = {'unnamed', 'label', 'class', 'subject', 'frame', 'frames', *_TIMES}
+    if words == {'id'} or (words & _PEOPLE and words - _NUMBERING <= _PEOPLE):
+        return 'person'
+    if words & _JOINTS and words <= _JOINTS | _NUMBERING:
+        return 'joint'
+    others = {'unnamed', 'label', 'class', 'subject', 'frame', 'frames', 'idx', 'index', *_TIMES}
     return 'other' if not words or words & others else None
 
 
-def _joint_columns(names: Sequence[str]) -> dict[Words, dict[str, int]]:
-    """For each name that has an x and a y column, the column of each of its channels."""
-    joints: dict[tuple[Words, int], dict[str, int]] = {}
-    repeats: dict[tuple[Words, str], int] = {}
+def _joint_columns(names: Sequence[str], unwanted: set[int]) -> list[tuple[str, dict[str, int]]]:
+    """Each name that has an x and a y column, with the column of each of its channels."""
+    joints: dict[tuple[tuple[str, ...], int], dict[str, int]] = {}
+    repeats: dict[tuple[tuple[str, ...], str], int] = {}
     for column, name in enumerate(names):
-        words = list(_words(name))
-        axes = [word for word in words if word in _AXES]
-        if axes:
-            axis = max(axes, key=lambda word: (word in 'xyz', len(word)))
-            words.remove(axis)
+        words = list(words_of(name))
+        if column not in unwanted and (axes := [word for word in words if word in _AXES]):
+            axis = max(reversed(axes), key=lambda word: (word in 'xyz', len(word)))
+            del words[len(words) - 1 - words[::-1].index(axis)]
             key = tuple(words), _AXES[axis]
             repeats[key] = repeats.get(key, 0) + 1
             joints.setdefault((key[0], repeats[key]), {})[key[1]] = column
-    return {
-        words if count == 1 else tuple(sorted((*words, str(count)))): channels
-        for (words, count), channels in joints.items()
-        if 'x' in channels and 'y' in channels
-    }
+    return [
+        ('_'.join(words), found)
+        for (words, _), found in joints.items()
+        if {'x', 'y'} <= found.keys()
+    ]
 
 
-def _named_bodies(found: list[Words], wanted: list[Words], line: int) -> list[Words]:
-    """Each full set of the wanted names, such as ``p1_nose`` and so on, then ``p2_nose``."""
-    known, first, kinds, named = set(found), Counter(wanted[0]), set(), []
-    for words in found:
-        prefix = list((Counter(words) - first).elements())
-        if len(prefix) + len(wanted[0]) == len(words) and all(
-            tuple(sorted((*joint, *prefix))) in known for joint in wanted
-        ):
-            named += [tuple(sorted((*joint, *prefix))) for joint in wanted]
-            kinds.add(' '.join(word for word in prefix if not word.isdecimal()))
-    if len(kinds) > 1:
-        cause = f'has all joints several times, marked {sorted(kinds)}'
-        raise Fault(f'{cause}; keep one set, or number them if they are bodies', line)
-    return named
+def with_roles(values: list[list[int]], names: Sequence[str], /, **known: object) -> Columns:
+    roles: dict[str, int] = {}
+    others = sorted(set(range(len(names))).difference(*values))
+    for column in others:
+        if (kind := role(names[column])) in ('frame', 'time', 'person', 'joint'):
+            roles.setdefault(kind, column)
+    if len(values) > 1:
+        roles.pop('joint', None)
+    elif 'joint' not in roles:  # one joint a row, so a plain ID or name is the joint's
+        plain = [c for c in others if set(words_of(names[c])) <= _NUMBERING and names[c]]
+        if plain:
+            roles = {k: c for k, c in roles.items() if c != plain[0]} | {'joint': plain[0]}
+    if 'frame' in roles:
+        roles.pop('time', None)
+    spare = [names[c] for c in others if c not in roles.values() and names[c] not in ('', 'skip')]
+    notes = [f'ignored the columns {some(spare)}'] if spare else []
+    return Columns(values, roles=roles, notes=notes, **known)  # type: ignore[arg-type]
 
 
-def _in_order(found: list[Words], layout: Layout, line: int) -> list[Words]:
-    """By name where the layout's names are used, else by number, else as they stand."""
-    wanted = [_words(joint) for joint in layout.joints]
-    places = {words: place for place, words in enumerate(wanted)}
-    if len(places) == len(wanted) and (named := _named_bodies(found, wanted, line)):
-        return named
-    if len(found) % len(layout):
-        raise Fault(f'has {len(found)} joints, but layout {layout.name!r} has {len(layout)}', line)
-    numbered = all(words and words[0].isdecimal() and len(words[0]) < 10 for words in found)
-    if numbered and len({words[1:] for words in found}) == 1:
-        return sorted(found, key=lambda words: int(words[0]))
-    for place, words in enumerate(found):
-        if places.get(words, place) != place and len(places) == len(wanted):
-            joint = list(layout.joints)[places[words]]
-            raise Fault(
-                f'has {joint} as joint {place}, but layout {layout.name!r} has it as joint '
-                f"{places[words]}; use the layout's order, or all of its names",
-                line,
-            )
-    return found
-
-
-def by_name(names: Sequence[str], layout: Layout, line: int) -> Columns | None:
+@lru_cache(maxsize=64)
+def by_name(names: tuple[str, ...], drop: tuple[str, ...]) -> Columns | None:
     """The columns of a header whose names say x and y, such as ``nose_x`` or ``X3``."""
-    joints = _joint_columns(names)
+    words = [set(words_of(name)) for name in names]
+    asked = set(drop) - {'z', 'c'}
+    dropped = frozenset(word for word in asked if any(word in found for found in words))
+    unwanted = {i for i, found in enumerate(words) if found & asked}
+    if 'image' in asked and any('world' in found for found in words):  # MediaPipe's other set
+        unwanted |= {i for i, found in enumerate(words) if 'world' not in found}
+        dropped |= {'image'}
+    others = {i for i, found in enumerate(words) if found & _NOT_PLACES}
+    every = _joint_columns(names, unwanted)
+    joints = _joint_columns(names, unwanted | others) if others else every
+    joints = joints if len(joints) > (len(every) > 4) * 2 else every
     if not joints:
         return None
-    values = []
-    for words in _in_order(list(joints), layout, line):
-        channels = ''.join(channel for channel in 'xyzc' if channel in joints[words])
-        if channels != layout.channels:
-            raise wrong_channels(channels, len(channels), layout, line)
-        values += [joints[words][channel] for channel in channels]
-    return with_roles(values, names)
+    channels = ''.join(c for c in 'xyzc' if any(c in found for _, found in joints))
+    for name, found in joints:
+        if absent := [channel for channel in channels if channel not in found]:
+            if absent != ['c'] and absent[0] not in drop:
+                raise Fault(f'has no {absent[0]} column for {name!r:.40}, though others have one')
+            channels = channels.replace(absent[0], '')
+    values = [[found[channel] for channel in channels] for _, found in joints]
+    joint_names = [name for name, _ in joints]
+    return with_roles(values, names, channels=channels, names=joint_names, dropped=dropped)
 
 
-def with_roles(values: list[int], names: Sequence[str]) -> Columns:
-    others = sorted(set(range(len(names))) - set(values), reverse=True)
-    roles = {role(names[column]): column for column in others}
-    return Columns(values, roles.get('frame'), roles.get('time'), roles.get('body'))
+def names_from_spec(spec: str, width: int) -> tuple[str, ...]:
+    """The header that ``--columns`` stands for. Its part in brackets is repeated for each joint."""
+    parts = [
+        [w.strip() for w in part.split(',') if w.strip()] for part in re.split('[()]', spec.lower())
+    ]
+    if len(parts) not in (1, 3) or not all(w in _SPEC_WORDS for part in parts for w in part):
+        raise Fault(
+            f'--columns is {spec!r}; it must list {", ".join(_SPEC_WORDS)}, with the columns of '
+            'one joint in brackets, as in time,(skip,x,y,z)'
+        )
+    before, joint, after = parts if parts[1:] else (parts[0], [], [])
+    count = (width - len(before) - len(after)) // max(len(joint), 1)
+    names = [
+        *before,
+        *(w if w in ('skip', 'joint') else f'{w}{i}' for i in range(count) for w in joint),
+        *after,
+    ]
+    if len(names) != width or not {'x', 'y'} <= {*before, *joint}:
+        raise Fault(f'has {width} columns, which do not fit --columns {spec}')
+    return tuple(names)
+
+
+def _counts(column: np.ndarray, strictly: bool = True) -> bool:
+    """Whether it rises, as a frame or a time does, but for a clock that wraps."""
+    if np.isinf(column).mean() > 0.5:  # a clock time, or a file name
+        return True
+    steps = np.diff(column[np.isfinite(column)])
+    falls = steps[steps < 0]
+    wraps = (
+        len(falls) <= len(steps) // 20 + 1
+        and (-falls > 20 * np.median(steps[steps > 0] if (steps > 0).any() else np.inf)).all()
+    )
+    return bool(wraps and (not strictly or (steps != 0).all()))
+
+
+def _numbers_joints(column: np.ndarray, joints: int) -> bool:
+    counted = np.arange(len(column)) % joints
+    return len(column) >= joints and bool(
+        (column - column[0] == counted).all() and column[0] in (0, 1)
+    )
+
+
+def _one_joint_a_row(numbers: np.ndarray, layout: Layout) -> Columns | None:
+    columns, roles = list(range(numbers.shape[1])), {}
+    if (
+        len(columns) > 2
+        and (at := next((c for c in (0, 1) if _numbers_joints(numbers[:, c], len(layout))), None))
+        is not None
+    ):
+        roles = {'joint': at} | ({'time': 0} if at else {})
+        columns = columns[at + 1 :]
+    return Columns([columns], roles=roles) if 2 <= len(columns) <= 4 else None
+
+
+def by_values(names: Sequence[str] | None, numbers: np.ndarray, layout: Layout) -> Columns:
+    """The columns where no name says x or y. Up to two before the joints may count frames."""
+    channels, width = len(layout.channels), numbers.shape[1]
+    columns, size = list(range(width)), len(layout) * channels
+
+    def joints(chosen: list[int], each: int = channels) -> list[list[int]]:
+        return np.reshape(chosen, (-1, each)).tolist()
+
+    if names:
+        named = [column for column in columns if role(names[column]) in (None, 'joint')]
+        if named and len(named) % size == 0:
+            return with_roles(joints(named), names)
+    for end in (0, -1):  # empty columns that are not a whole joint are the sheet's margin
+        empty = np.isnan(numbers[:, columns]).all(axis=0)[:: -1 if end else 1]
+        for _ in range(int(np.append(empty, False).argmin()) % channels):
+            columns.pop(end)
+    if len(columns) < 2 * len(layout) and (
+        long := _one_joint_a_row(numbers[:, : columns[-1] + 1], layout)
+    ):
+        return long
+    for each in (3, 4, 5):  # each joint's values follow its number
+        extra = len(columns) - each * len(layout)
+        if 0 <= extra <= 2:
+            indices = numbers[len(numbers) // 2, columns[extra::each]]
+            if _numbers_joints(indices, len(layout)):
+                values = [joint[1:] for joint in joints(columns[extra:], each)]
+                return Columns(values, roles={'time': columns[0]} if extra else {})
+    extra = len(columns) % size
+    cause = (
+        f'has {len(columns)} columns, but layout {layout.name!r} has {size} values '
+        f'({len(layout)} joints of {layout.channels})'
+    )
+    advice = "name the columns in a header, or as in --columns 'time,(x,y,z)'"
+    if len(columns) < size or extra > 2:
+        raise Fault(f'{cause}; {advice}')
+    if extra:
+        first = numbers[:, columns[0]]
+        plain = (
+            not np.isfinite(first[0]) or not first[0] or (first[np.isfinite(first)] % 1 == 0).all()
+        )
+        counting = all(_counts(numbers[:, column]) for column in columns[:extra])
+        if not counting or (_counts(numbers[:, columns[-1]], strictly=False) and not plain):
+            raise Fault(f'{cause}, and the first is not clearly a frame or a time; {advice}')
+    return Columns(joints(columns[extra:]), roles={'time': columns[0]} if extra else {})

@@ -1,148 +1,288 @@
-"""Clips as CSV, with a row for each frame, or for each body in each frame."""
+"""Clips as delimited text: a row for each frame, for each body in it, or for each joint."""
 
-from collections import Counter
-from collections.abc import Sequence
-from itertools import pairwise, takewhile
+from itertools import takewhile
 
 import numpy as np
 
-from ...skeleton import Layout
-from .checks import Fault, check_size, check_text, checked_values
-from .csv_columns import Columns, by_name, role, with_roles
-from .csv_text import Row, is_missing, read_numbers, read_rows, to_number
-from .tracks import Track, group_rows
+from . import csv_frames
+from .checks import MAX_FRAMES, MAX_VALUES, Fault, check_limit, check_size, decode
+from .csv_columns import Columns, by_name, by_values, names_from_spec, role
+from .csv_text import Table, find_delimiter, is_missing, split_line, to_number
+from .reading import Detections, Reading, some
 
+_MAX_TITLE_LINES = 100
 _MAX_HEADER_LINES = 4
+_SUMMARIES = {'mean', 'average', 'avg', 'median', 'std', 'sd', 'min', 'max', 'sum', 'total'}
 
 
-def _kind(cells: list[str], layout: Layout) -> str:
+def _kind(cells: list[str], width: int) -> str:
     """Whether a row at the top is a 'title', a 'header' or 'data'."""
-    filled = [cell for cell in cells if cell and not is_missing(cell)]
+    filled = [cell for cell in cells if not is_missing(cell)]
     texts = sum(to_number(cell) is None for cell in filled)
-    if len(filled) >= 2 * len(layout):
+    if len(filled) >= 8:
         for first in (0, 1):  # the column numbers that pandas and others write
             numbers = filled[texts:]
             if texts <= 2 and numbers == [str(first + i) for i in range(len(numbers))]:
                 return 'header'
-    if texts > len(filled) / 2 and texts >= len(layout):
+    if texts > len(filled) / 2 and texts >= max(width / 5, 2) and len(cells) >= width * 0.7:
         return 'header'
-    return 'data' if len(filled) - texts >= max(layout.dims, texts + 1) else 'title'
+    enough = len(filled) - texts >= max(2, texts - (width < 9)) and len(cells) >= min(width, 8)
+    return 'data' if enough else 'title'
 
 
-def _split_top(rows: list[Row], layout: Layout) -> tuple[Row | None, list[Row]]:
-    """The header, with its lines joined, and the rows from the first frame on."""
-    top = list(takewhile(lambda row: _kind(row.cells, layout) != 'data', rows))
-    headers = [i for i, row in enumerate(top) if _kind(row.cells, layout) == 'header']
-    if not headers:
-        width = len(rows[len(top)].cells) if len(top) < len(rows) else 2 * len(layout)
-        # What is left of a title's rows is as wide as the data: frames with no body.
-        blank = takewhile(
-            lambda row: len(row.cells) >= width and all(map(is_missing, row.cells[2:])), top[::-1]
-        )
-        return None, [*(Row(row.line, [''] * width) for row in blank), *rows[len(top) :]]
-    lines = [top[i].cells for i in headers[-_MAX_HEADER_LINES:]]
+def _header(rows: list[list[str]]) -> tuple[tuple[str, ...], list[str] | None]:
+    """The columns' names, with their lines joined, and DeepLabCut's individuals."""
+    width = max(map(len, rows))
+    *upper, last = ([*cells, *[''] * (width - len(cells))] for cells in rows[-_MAX_HEADER_LINES:])
+    individuals = next((cells for cells in upper if cells[0] == 'individuals'), None)
     # A line that says the same of every column, such as a unit, names none.
-    lines = [cells for cells in lines if len(set(cells[len(cells) // 4 :])) > 1] or lines
-    names = [
-        ' '.join(cells[column] for cells in lines if column < len(cells))
-        for column in range(max(map(len, lines)))
-    ]
-    return Row(top[headers[-1]].line, names), rows[headers[-1] + 1 :]
+    lines = [c for c in (*upper, last) if len(set(c[width // 4 :])) > 1 and c is not individuals]
+    for cells in lines[:-1]:  # a merged cell stands above several columns
+        for column in range(1, width):
+            if not cells[column] and lines[-1][column] and role(lines[-1][column]) is None:
+                cells[column] = cells[column - 1] if role(cells[column - 1]) is None else ''
+    names = [' '.join(filter(None, column)) for column in zip(*lines or [last], strict=True)]
+    if last[0] == 'coords':
+        names[0] = 'frame'
+    return tuple(names), individuals
 
 
-def _rises(cells: Sequence[str], *, strictly: bool = True) -> bool:
-    numbers = [to_number(cell) for cell in cells]
-    if None in numbers:  # a clock time, or a file name
-        return set(numbers) == {None}
-    return all(a < b or (a == b and not strictly) for a, b in pairwise(numbers))  # type: ignore[operator]
+def _split_top(lines: list[str], delimiter: str, notes: list[str]) -> tuple[list[list[str]], int]:
+    """The header's lines, and the place of the first row of data."""
+    width = max(len(split_line(line, delimiter)) for line in lines[-3:])
+    rows = (split_line(line, delimiter) for line in lines[:_MAX_TITLE_LINES])
+    top = list(takewhile(lambda cells: _kind(cells, width) != 'data', rows))
+    headers = [i for i, cells in enumerate(top) if _kind(cells, width) == 'header']
+    start = headers[-1] + 1 if headers else len(top)
+    if not headers:  # what is left of a title's rows is as wide as the data: frames with no body
+        start -= len(
+            list(takewhile(lambda c: len(c) >= width and all(map(is_missing, c[2:])), top[::-1]))
+        )
+    if titles := sum(any(cells) for cells in top[:start]) - len(headers[-_MAX_HEADER_LINES:]):
+        notes.append(f'ignored {titles} line(s) above the table')
+    if headers and lines[headers[-1]] in lines[start:]:
+        raise Fault('repeats its header; save one recording in a file')
+    return [top[i] for i in headers], start
 
 
-def _by_position(header: Row | None, rows: list[Row], layout: Layout) -> Columns:
-    """The joints' columns where no name says x or y. Up to two before them may count frames."""
-    channels = len(layout.channels)
-    columns, size = list(range(len(rows[0].cells))), len(layout) * channels
-    if header:
-        named = [column for column in columns if role(header.cells[column]) is None]
-        if named and len(named) % size == 0:
-            return with_roles(named, header.cells)
-    for end in (0, -1):  # empty columns that are not a whole joint are the sheet's margin
-        side = columns[::-1] if end else columns
-        empty = takewhile(lambda column: not any(row.cells[column] for row in rows), side)
-        for _ in range(len(list(empty)) % channels):
-            columns.pop(end)
-    extra = len(columns) % size
-    cause = (
-        f'has {len(columns)} columns, but layout {layout.name!r} has {size} values '
-        f'({len(layout)} joints of {layout.channels})'
+def _fit_header(names: tuple[str, ...], table: Table) -> tuple[str, ...]:
+    width = table.numbers.shape[1]
+    if any(names[width:]):
+        raise Fault(f'is cut or damaged: the rows have {width} cells, and the header {len(names)}')
+    if not np.isnan(table.numbers[:, len(names) :]).all():
+        raise Fault('the header has fewer names than the rows have cells')
+    return (*names, *[''] * width)[:width]
+
+
+def _frame_rows(table: Table, columns: Columns, notes: list[str]) -> np.ndarray:
+    """The rows that are neither empty nor a summary, such as a last one with the means."""
+    numbers = table.numbers
+    kept = (
+        ~np.isnan(numbers).all(axis=1)
+        if np.isnan(numbers[:, -1]).any()
+        else np.ones(len(numbers), bool)
     )
-    if len(columns) < size or extra > 2:
-        raise Fault(cause, rows[0].line)
-    if extra:
-        *counters, last = ([row.cells[c] for row in rows] for c in [*columns[:extra], columns[-1]])
-        plain = all(cell.isdecimal() for cell in counters[0]) or not to_number(counters[0][0])
-        if not all(map(_rises, counters)) or (_rises(last, strictly=False) and not plain):
-            raise Fault(
-                f'{cause}, and the first is not clearly a frame or a time; '
-                'add a header with names such as frame, nose_x, nose_y',
-                rows[0].line,
+    strays = np.zeros(len(numbers), bool)
+    for column in {0, *(columns.roles.get(key, 0) for key in ('frame', 'time'))}:
+        if not (finite := np.isfinite(numbers[:, column])).all():
+            words = np.array(
+                [cell.lower().rstrip(':.') in _SUMMARIES for cell in table.cells(column)]
             )
-    return Columns(columns[extra:])
+            counts = column in (columns.roles.get('frame'), columns.roles.get('time'))
+            strays |= ~finite if counts and finite[kept].mean() > 0.5 else words
+    if (strays := strays & kept).any():
+        notes.append(f'ignored {strays.sum()} row(s) that are no frames, such as a summary')
+    return np.flatnonzero(kept & ~strays)
 
 
-def _frames(rows: list[Row], columns: Columns, positions: list[int]) -> np.ndarray:
-    """Each row's frame: its own number, the rank of its time, or its position."""
-    column = columns.time if columns.frame is None else columns.frame
+def _times(table: Table, column: int, rows: np.ndarray) -> np.ndarray:
+    numbers = table.numbers[rows, column]
+    if np.isfinite(numbers).all():
+        return numbers
+    cells = table.cells(column)  # such as clock times
+    ranks = {cell: rank for rank, cell in enumerate(dict.fromkeys(cells))}
+    return np.array([ranks[cells[row]] for row in rows], float)
+
+
+def _people(table: Table, columns: Columns, rows: np.ndarray) -> list[str] | None:
+    if 'person' not in columns.roles:
+        return None
+    cells = table.cells(columns.roles['person'])
+    people = [
+        '' if cells[row] in ('-1', 'nan', 'NaN') else cells[row].removesuffix('.0') for row in rows
+    ]
+    return (
+        None if len(set(people)) == len(people) > 2 or not any(people) else people
+    )  # it counts rows
+
+
+def _frames(table: Table, columns: Columns, rows: np.ndarray, found: Detections) -> np.ndarray:
+    column = columns.roles.get('frame', columns.roles.get('time'))
     if column is None:
-        ids = {row.cells[columns.body] for row in rows} if columns.body is not None else {''}
-        if len(ids) not in (1, len(rows)):  # one body, or a count of the rows
-            raise Fault('has a column of body IDs, but none of frames or times', rows[0].line)
-        return np.array(positions)
-    cells = [row.cells[column] for row in rows]
-    numbers = np.array([to_number(cell) for cell in cells], float)
-    if not np.isfinite(numbers).all():  # such as clock times
-        ranks = {cell: rank for rank, cell in enumerate(dict.fromkeys(cells))}
-        return np.array(positions if columns.body is None else [ranks[cell] for cell in cells])
-    if column == columns.frame and (numbers % 1 == 0).all() and abs(numbers).max() < 2**53:
-        return numbers.astype(int)
-    if columns.body is None:  # a coarse clock may repeat
-        return numbers.argsort(kind='stable').argsort()
-    return np.unique(numbers, return_inverse=True)[1]
+        if len(set(found.people or ())) > 1:
+            raise Fault('has a column of body IDs, but none of frames or times')
+        return rows
+    times = _times(table, column, rows)
+    if 'frame' in columns.roles and (times % 1 == 0).all() and np.abs(times).max() < 2**53:
+        return csv_frames.by_number(times, found.people, found.notes)
+    return csv_frames.by_time(times, found.people, found.joints, found.notes)
 
 
-def read_csv(data: bytes, layout: Layout) -> dict[str, Track]:
-    check_text(data)
-    text = data.decode('utf-8-sig', errors='replace')
-    header, rows = _split_top(read_rows(text, 2 * len(layout)), layout)
-    if not header and not rows:
-        raise Fault(f'has no row of numbers for the {len(layout)} joints of {layout.name!r}', 1)
-    positions = [i for i, row in enumerate(rows) if not all(map(is_missing, row.cells))]
-    rows = [rows[i] for i in positions]
-    if not rows:
-        return {}
-    width = Counter(len(row.cells) for row in rows).most_common(1)[0][0]
-    if header:
-        width = max(width, *(i + 1 for i, name in enumerate(header.cells) if name))
-        header = Row(header.line, [*header.cells, *[''] * width][:width])
-        if any(header.cells[:-1]) and not header.cells[-1] and any(rows[0].cells[width - 1 :]):
-            raise Fault('the header has fewer names than the rows have cells', header.line)
-    for line, cells in rows:
-        if len(cells) < width or any(cells[width:]):
-            raise Fault(f'is cut or damaged: the row has {len(cells)} cells, not {width}', line)
-    rows = [Row(line, cells[:width]) for line, cells in rows]
-    columns = header and by_name(header.cells, layout, header.line)
-    columns = columns or _by_position(header, rows, layout)
+def _gather_joints(
+    table: Table, columns: Columns, rows: np.ndarray, found: Detections, reading: Reading
+) -> np.ndarray:
+    """Join rows of one joint each into bodies. Returns each body's first row."""
+    if 'joint' in columns.roles:
+        cells = table.numbers[rows, columns.roles['joint']]
+        if not np.isfinite(cells).all():
+            cells = np.array(table.cells(columns.roles['joint']))[rows]
+        names, firsts, joints = np.unique(cells, return_index=True, return_inverse=True)
+        if names.dtype.kind == 'f':  # a joint that is never seen has no row
+            count = max(len(reading.layout) if reading.layout else 0, len(names))
+            first = 1 if names[0] >= 1 and names[-1] >= count else 0
+            if names[0] < 0 or names[-1] - first >= count or (names % 1).any():
+                raise Fault(
+                    f'numbers its joints from {names[0]:g} to {names[-1]:g}, not {count} of them'
+                )
+            joints = (cells - first).astype(int)
+        else:
+            count, order = len(names), np.argsort(firsts)
+            found.names, joints = names[order].tolist(), np.argsort(order)[joints]
+    elif reading.layout is None:
+        raise Fault('has one joint on each line, and does not name them; give --layout')
+    else:
+        count = len(reading.layout)
+        joints = np.arange(len(rows)) % count
+        if len(rows) % count:
+            raise Fault(
+                f'has {len(rows)} lines of one joint each, which are no whole number of frames of '
+                f'the {count} joints of {reading.layout.name!r}'
+            )
+    keys = [
+        _times(table, columns.roles[k], rows)
+        for k in ('frame', 'time', 'person')
+        if k in columns.roles
+    ]
+    changes = np.zeros(len(rows), bool)
+    for key in keys:
+        changes[1:] |= key[1:] != key[:-1]
+    if (
+        keys and len(rows) > count and np.median(np.diff(joints) == 0)
+    ):  # all frames of a joint together
+        _, starts, bodies = np.unique(
+            np.stack(keys, 1), axis=0, return_index=True, return_inverse=True
+        )
+    else:
+        runs = np.cumsum(changes)
+        order = np.argsort(runs * count + joints, kind='stable')
+        is_repeat = np.diff((runs * count + joints)[order], prepend=-1) == 0
+        turns = np.empty(len(rows), int)  # a joint's second row in a run is another body's
+        places = np.arange(len(rows))
+        turns[order] = places - np.maximum.accumulate(np.where(is_repeat, 0, places))
+        _, starts, bodies = np.unique(
+            runs * (turns.max() + 1) + turns, return_index=True, return_inverse=True
+        )
+    check_size((len(starts), count, found.joints.shape[2]))
+    gathered = np.full((len(starts), count, found.joints.shape[2]), np.nan)
+    gathered[bodies, joints] = found.joints[:, 0]
+    found.damage = {int(bodies[row]): cause for row, cause in found.damage.items()}
+    found.joints = gathered
+    return rows[starts]
 
-    check_size((len(rows), len(columns.values)))
-    shape = (len(rows), -1, len(layout), len(layout.channels))
-    joints = read_numbers(rows, columns.values).reshape(shape)
-    joints = checked_values(joints, layout, lambda row, *_: rows[row].line)
-    frames = _frames(rows, columns, positions)
-    ids = ['0' if columns.body is None else row.cells[columns.body] for row in rows]
-    seen = set()
-    for row, key in zip(rows, zip(ids, frames.tolist(), strict=True), strict=True):
-        if key in seen:
-            raise Fault('repeats a frame; give several bodies a column id, and IDs', row.line)
-        seen.add(key)
-    if (bodies := joints.shape[1]) > 1:  # side by side
-        ids = [f'{body}/{i}' for body in ids for i in range(bodies)]
-    return group_rows(ids, frames.repeat(bodies), joints.reshape(-1, *shape[2:]))
+
+def _mark_damage(table: Table, columns: Columns, rows: np.ndarray, found: Detections) -> None:
+    width, flat = table.numbers.shape[1], np.ravel(columns.values)
+    needed = flat.max() + 1
+    cut = (table.widths[rows] < needed) | (table.widths[rows] > width)
+    bad = cut | np.isinf(found.joints).any(axis=(1, 2))
+    found.joints[bad] = np.inf
+    for i in np.flatnonzero(bad)[:1].tolist():
+        cells = split_line(table.lines[rows[i]], table.delimiter)
+        found.damage[i] = f'is cut or damaged: the row has {len(cells)} cells, not {width}'
+        if not cut[i]:
+            column = next(c for c in flat.tolist() if np.isinf(table.numbers[rows[i], c]))
+            found.damage[i] = f'column {column + 1} has {cells[column]!r:.40}, not a plain number'
+
+
+def _part_individuals(found: Detections, owners: list[str]) -> None:
+    """DeepLabCut's animals stand side by side. Its ``single`` holds the scene's fixed points."""
+    animals = [name for name in dict.fromkeys(owners) if name != 'single'] or ['single']
+    places = [[i for i, owner in enumerate(owners) if owner == name] for name in animals]
+    assert found.names is not None and found.lines is not None
+    if len({tuple(found.names[i] for i in own) for own in places}) > 1:
+        raise Fault('its individuals have different body parts')
+    if spare := [name for i, name in enumerate(found.names) if owners[i] not in animals]:
+        found.notes.append(f'ignored the points {some(spare)}')
+    found.names = [found.names[i] for i in places[0]]
+    found.joints = found.joints[:, np.array(places)].reshape(
+        -1, len(places[0]), found.joints.shape[2]
+    )
+    found.people = animals * len(found.frames)
+    found.frames, found.lines = (
+        found.frames.repeat(len(animals)),
+        np.repeat(found.lines, len(animals)),
+    )
+
+
+def _read_table(lines: list[str], numbers: np.ndarray, reading: Reading) -> Detections:
+    notes: list[str] = []
+    delimiter = find_delimiter(lines)
+    check_limit(len(lines) * (lines[-1].count(delimiter) + 1), MAX_VALUES, 'cells')
+    header, start = _split_top(lines, delimiter, notes)
+    if start == len(lines) or (start == _MAX_TITLE_LINES and not header):
+        if header and by_name(_header(header)[0], ()):
+            return Detections.empty()
+        raise Fault('has no row of numbers', 1)
+    table = Table(lines[start:], numbers[start:], delimiter)
+    names, individuals = _header(header) if header else (None, None)
+    try:
+        if reading.columns:
+            filled = np.flatnonzero(~np.isnan(table.numbers).all(axis=0))
+            width = table.numbers.shape[1] - int(filled[-1] == table.numbers.shape[1] - 2)
+            names = names_from_spec(reading.columns, width)
+        names = names and _fit_header(names, table)
+        columns = by_name(names, reading.drop) if names else None
+        if columns is None and reading.layout is None:
+            raise Fault('does not name its joints; give --layout')
+        columns = columns or by_values(names, table.numbers, reading.layout)  # type: ignore[arg-type]
+    except Fault as fault:
+        raise Fault(str(fault), int(numbers[start - bool(header)])) from fault
+    if not len(rows := _frame_rows(table, columns, notes)):
+        return Detections.empty()
+    table.check_decimal_marks(np.ravel(columns.values).tolist())
+    joints = table.numbers.take(columns.values, axis=1)
+    found = Detections(
+        rows, joints if len(rows) == len(joints) else joints[rows], None, columns.channels
+    )
+    found.notes, found.used = notes + columns.notes, {'columns', *columns.dropped}
+    _mark_damage(table, columns, rows, found)
+    if (columns.channels or '').endswith('c') and (blank := np.isnan(found.joints[..., -1])).any():
+        # SLEAP gives no score to a joint that was placed by hand.
+        found.joints[..., -1][blank & ~np.isnan(found.joints[..., 0])] = 1
+    if len(columns.values) == 1:
+        rows = _gather_joints(table, columns, rows, found, reading)
+    else:
+        found.names = columns.names or [str(i) for i in range(len(columns.values))]
+    check_limit(len(rows), MAX_FRAMES, 'rows')
+    found.people, found.lines = _people(table, columns, rows), table.line_numbers[rows]
+    found.frames = _frames(table, columns, rows, found)
+    if len(columns.values) == 1 and not {'frame', 'time'} & columns.roles.keys():
+        found.frames = np.arange(len(rows))
+    if individuals:
+        _part_individuals(found, [individuals[values[0]] for values in columns.values])
+    found.layout = 'mediapipe33' if found.joints.shape[1] == 33 else None
+    return found
+
+
+def read_csv(data: bytes, reading: Reading) -> Detections:
+    text = decode(data)
+    check_limit(text.count('\n'), MAX_VALUES // 4, 'lines')
+    lines = (text.replace('\r\n', '\n').replace('\r', '\n') if '\r' in text else text).split('\n')
+    lines = lines[:-1] if lines[1:] and not lines[-1] else lines
+    numbers = np.arange(1, len(lines) + 1)
+    if not all(map(str.strip, lines)):
+        numbers = numbers[[bool(line.strip()) for line in lines]]
+        lines = [lines[number - 1] for number in numbers]
+    if not lines:
+        raise Fault('has no row of numbers', 1)
+    return _read_table(lines, numbers, reading)

@@ -4,12 +4,12 @@ import csv
 import io
 import re
 from collections.abc import Sequence
-from itertools import islice
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from .checks import MAX_FRAMES, MAX_VALUES, Fault, check_limit
+from .checks import MAX_VALUES, Fault, check_limit
 
 _MISSING = frozenset(('', '-', 'na', 'n/a', '#n/a', 'nan', 'null', 'none'))
 #: One group of thousands, or three decimals.
@@ -21,26 +21,39 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-def read_rows(text: str, columns: int, delimiters: str = '\t;|, ') -> list[Row]:
-    """The lines that are not blank, split by the first delimiter that gives ``columns`` or more."""
-    lines = [line for line in islice(io.StringIO(text, newline=None), 1000) if line.strip()][:100]
-    # The median line counts before the longest, since a title can hold any character.
-    counts = {d: sorted(line.count(d) for line in lines or ['']) for d in delimiters}
-    ranks = (len(lines) // 2, -1)
-    enough = [d for rank in ranks for d in delimiters if counts[d][rank] >= columns - 1]
-    delimiter = enough[0] if enough else max(delimiters.strip(' '), key=lambda d: counts[d][-1])
+def find_delimiter(lines: Sequence[str], delimiters: str = '\t;|, ') -> str:
+    """The first that the widest half of the lines all have. A title can hold any character."""
+    sample = [line.strip(' ') for line in lines[:60] if line.strip()]
+    marks = [sum(map(line.count, delimiters)) for line in sample]
+    wide = [line for line, count in zip(sample, marks, strict=True) if 4 * count >= max(marks)]
+    for delimiter in delimiters:
+        if 2 * sum(delimiter in line for line in wide) > len(wide):
+            return delimiter
+    return ','
+
+
+def split_line(line: str, delimiter: str) -> list[str]:
+    if '"' in line:
+        text = line.strip() if delimiter == ' ' else line
+        try:
+            cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))
+        except csv.Error as error:
+            raise Fault(f'is not CSV ({error})') from error
+    else:
+        cells = line.split(None if delimiter == ' ' else delimiter)
+    return [cell.strip() for cell in cells]
+
+
+def read_rows(text: str) -> list[Row]:
+    """The rows of a table of labels, whose cells may hold line breaks."""
+    delimiter = find_delimiter(text[:100_000].splitlines(), '\t;,')
     check_limit(text.count(delimiter), MAX_VALUES, 'cells')
-    stream = io.StringIO(text, newline=None)
-    source = (line.strip() for line in stream) if delimiter == ' ' else stream
-    reader, rows = csv.reader(source, delimiter=delimiter, skipinitialspace=True), []
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
     try:
-        for cells in reader:
-            if len(cells) > 1 or ''.join(cells).strip():
-                rows.append(Row(reader.line_num, [cell.strip() for cell in cells]))
-                check_limit(len(rows), MAX_FRAMES, 'rows or more', reader.line_num)
+        rows = [Row(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
     except csv.Error as error:
         raise Fault(f'is not CSV ({error})', reader.line_num) from error
-    return rows
+    return [row for row in rows if any(row.cells)]
 
 
 def is_missing(cell: str) -> bool:
@@ -55,34 +68,71 @@ def to_number(cell: str) -> float | None:
         return np.nan if is_missing(cell) else None
 
 
-def _check_decimal_marks(rows: Sequence[Row], columns: Sequence[int]) -> None:
-    """Refuse a file whose points or commas may be thousands separators."""
-    marks: dict[str, tuple[int, str]] = {}
-    hundreds, ambiguous = False, True
-    for line, cells in rows:
-        for cell in (cells[column] for column in columns):
-            if '.' in cell or ',' in cell:
-                marks.setdefault('.' if '.' in cell else ',', (line, cell))
-                ambiguous = ambiguous and bool(_AMBIGUOUS.fullmatch(cell))
-            elif ambiguous:
-                hundreds = hundreds or (len(digits := cell.lstrip('+-')) == 3 and digits.isdigit())
-    if len(marks) == 2 or (marks and ambiguous and hundreds):
-        line, cell = marks.get(',') or marks['.']
-        raise Fault(
-            f'{cell!r} may have a decimal mark or a thousands separator; save the numbers with '
-            'one kind of decimal mark, and without thousands separators',
-            line,
-        )
+class Table:
+    """The lines below a header.
+
+    Attributes:
+        numbers: (rows, width). A missing cell is NaN, and one that holds text is infinite.
+        widths: Each row's number of cells, but for empty ones past ``width``.
+    """
+
+    def __init__(self, lines: list[str], line_numbers: np.ndarray, delimiter: str) -> None:
+        self.lines, self.line_numbers, self.delimiter = lines, line_numbers, delimiter
+        try:
+            separator = None if delimiter == ' ' else delimiter
+            self.numbers = np.loadtxt(lines, delimiter=separator, comments=None, ndmin=2)
+            self.widths = np.full(len(lines), self.numbers.shape[1])
+        except ValueError:
+            self._read_cell_by_cell()
+
+    @cached_property
+    def rows(self) -> list[list[str]]:
+        return [split_line(line, self.delimiter) for line in self.lines]
+
+    def _read_cell_by_cell(self) -> None:
+        self.widths = np.array(list(map(len, self.rows)))
+        width = int(np.bincount(self.widths)[::-1].argmax())
+        width = int(self.widths.max()) - width  # the commonest, or the widest of those
+        check_limit(len(self.rows) * width, MAX_VALUES, 'cells')
+        self.numbers = np.full((len(self.rows), width), np.nan)
+        for i, cells in enumerate(self.rows):
+            if len(cells) > width and not any(cells[width:]):
+                self.widths[i] = width
+            self.numbers[i, : len(cells)] = list(map(_cell_value, cells[:width]))
+
+    def cells(self, column: int) -> list[str]:
+        """As text, since a float would round a long ID."""
+        if 'rows' in vars(self):
+            return [cells[column] if column < len(cells) else '' for cells in self.rows]
+        separator = None if self.delimiter == ' ' else self.delimiter
+        return [line.split(separator, column + 1)[column].strip() for line in self.lines]
+
+    def check_decimal_marks(self, columns: Sequence[int]) -> None:
+        """Refuse a file whose points or commas may be thousands separators."""
+        rows = vars(self).get('rows') or (split_line(x, self.delimiter) for x in self.lines)
+        marks: dict[str, tuple[int, str]] = {}
+        hundreds, ambiguous = False, True
+        for line, cells in zip(self.line_numbers.tolist(), rows, strict=True):
+            values = [cells[column] for column in columns if column < len(cells)]
+            text = ' '.join(values)
+            for mark in (mark for mark in '.,' if mark in text and mark not in marks):
+                marks[mark] = line, next(cell for cell in values if mark in cell)
+            if ambiguous:
+                ambiguous = all(_AMBIGUOUS.fullmatch(x) for x in values if '.' in x or ',' in x)
+                hundreds = hundreds or any(re.fullmatch(r'[-+]?\d{3}', x) for x in values)
+            elif 'rows' not in vars(self):  # numpy has read it, so it has no commas
+                return
+        if len(marks) == 2 or (marks and ambiguous and hundreds):
+            line, cell = marks.get(',') or marks['.']
+            raise Fault(
+                f'{cell!r} may have a decimal mark or a thousands separator; save the numbers with '
+                'one kind of decimal mark, and without thousands separators',
+                line,
+            )
 
 
-def read_numbers(rows: Sequence[Row], columns: Sequence[int]) -> np.ndarray:
-    """(rows, columns), with NaN for missing cells."""
-    array = np.empty((len(rows), len(columns)))
-    for target, (line, cells) in zip(array, rows, strict=True):
-        numbers = [to_number(cells[column]) for column in columns]
-        if None in numbers:
-            column = columns[numbers.index(None)]
-            raise Fault(f'column {column + 1} has {cells[column]!r:.40}, not a plain number', line)
-        target[:] = numbers
-    _check_decimal_marks(rows, columns)
-    return array
+def _cell_value(cell: str) -> float:
+    try:
+        return float(cell)
+    except ValueError:
+        return np.inf if (number := to_number(cell)) is None else number

@@ -1,25 +1,26 @@
-"""Clips as JSON: nested lists, alone or in an object, or frames that map body IDs to joints."""
+"""Clips as JSON: nested lists, or what pose estimators write."""
 
 import json
 from typing import Any
 
 import numpy as np
 
-from ...skeleton import Layout
-from .array_file import array_tracks, choose_keys
-from .checks import MAX_FRAMES, Fault, check_limit, check_size, check_text, checked_values
-from .tracks import Track, group_rows
+from .array_file import CLIP_KEYS, choose_keys, from_array
+from .checks import Fault, check_size, decode
+from .json_people import People, is_frames
+from .reading import Detections, Reading
 
 _AXES = ('bodies', 'frames', 'joints', 'values')
 
 
-def parse_json(data: bytes) -> Any:
-    check_text(data)
+def parse_json(data: bytes | str) -> Any:
     try:
-        return json.loads(data.decode('utf-8-sig', errors='replace'))
+        return json.loads(decode(data) if isinstance(data, bytes) else data)
     except json.JSONDecodeError as error:
         cause = f'is cut or not JSON ({error.msg}, column {error.colno})'
         raise Fault(cause, error.lineno) from error
+    except Fault:
+        raise
     except (RecursionError, ValueError) as error:
         raise Fault(f'is not JSON that can be read ({error})') from error
 
@@ -42,23 +43,26 @@ def _reaches_a_number(node: Any) -> bool:
     return isinstance(node, int | float)
 
 
-def _fill(target: np.ndarray, node: Any, index: tuple[int, ...]) -> None:
+def _fill(target: np.ndarray, node: Any, index: tuple[int, ...], faults: list[str]) -> None:
     """Copy nested lists in which ``null`` or ``[]`` may stand for a joint, frame or body."""
-    if node is None or node == []:
+    if node is None or node == [] or faults[1:]:
         return
     if target.ndim == len(index):
         try:
             target[index] = float(node if node != '' else 'nan')
         except (TypeError, ValueError, OverflowError):
-            raise Fault(f'has {node!r:.40} at index {list(index)}, not a number') from None
+            target[index] = np.inf
+            faults.append(f'has {node!r:.40} at index {list(index)}, not a number')
         return
     wanted = target.shape[len(index)]
     if not isinstance(node, list) or len(node) != wanted:
         found = len(node) if isinstance(node, list) else f'{node!r:.40} in place of'
         axis = _AXES[len(index) - target.ndim]
-        raise Fault(f'has {found} {axis} at index {list(index)}, but {wanted} elsewhere')
+        target[index] = np.inf
+        faults.append(f'has {found} {axis} at index {list(index)}, but {wanted} elsewhere')
+        return
     for i, item in enumerate(node):
-        _fill(target, item, (*index, i))
+        _fill(target, item, (*index, i), faults)
 
 
 def _to_array(node: Any) -> np.ndarray:
@@ -70,36 +74,47 @@ def _to_array(node: Any) -> np.ndarray:
         return np.array(node, float)
     except (TypeError, ValueError, OverflowError):
         array = np.full(shape, np.nan)
-        _fill(array, node, ())
+        faults: list[str] = []
+        _fill(array, node, (), faults)
+        if faults[1:] or (faults and np.isinf(array).mean() > 0.5):  # one is a corrupt frame
+            raise Fault(faults[0]) from None
         return array
 
 
-def _tracked(frames: list, layout: Layout) -> dict[str, Track]:
-    check_limit(len(frames), MAX_FRAMES, 'frames')
-    shape = (len(layout), len(layout.channels))
-    rows = []
-    for number, frame in enumerate(frames):
-        try:
-            if frame and not isinstance(frame, dict):
-                raise Fault('must be an object of body IDs, as other frames are')
-            for body, joints in (frame or {}).items():
-                if joints:
-                    (track,) = array_tracks(_to_array([joints]), layout).values()
-                    rows.append((body, number, track.joints.reshape(shape)))
-        except ValueError as error:
-            channels = getattr(error, 'channels', None)
-            raise Fault(f'frame {number} (from 0): {error}', channels=channels) from error
-    if not rows:
-        return {}
-    ids, numbers, joints = zip(*rows, strict=True)
-    return group_rows(ids, np.array(numbers), checked_values(np.stack(joints), layout))
+def _is_nested_lists(node: Any) -> bool:
+    keys = (
+        [key for key in node if key in CLIP_KEYS or len(node) == 1]
+        if isinstance(node, dict)
+        else []
+    )
+    return not is_frames(node[keys[0]] if keys else node)
 
 
-def read_json(data: bytes, layout: Layout) -> dict[str, Track]:
-    node, scores = parse_json(data), None
+def read_json(data: bytes, reading: Reading) -> Detections:
+    node = parse_json(data)
+    if not _is_nested_lists(node):
+        return People(reading).read(node)
+    scores = None
+    notes: list[str] = []
     if isinstance(node, dict):
-        clip, score = choose_keys(list(node))
+        clip, score, notes = choose_keys(list(node))
         node, scores = node[clip], _to_array(node[score]) if score else None
-    if isinstance(node, list) and (not any(node) or any(isinstance(x, dict) for x in node)):
-        return _tracked(node, layout)
-    return array_tracks(_to_array(node), layout, scores)
+    found = from_array(_to_array(node), reading, scores)
+    found.notes += notes
+    return found
+
+
+def read_json_frames(frames: dict[int, bytes | str], reading: Reading) -> Detections:
+    """A JSON text for each frame."""
+    people = People(reading)
+    for number, text in frames.items():
+        try:
+            people.add_frame(number, parse_json(text))
+        except Fault as fault:
+            people.add_damage(number, str(fault))
+    return people.detections()
+
+
+def read_json_lines(data: bytes, reading: Reading) -> Detections:
+    lines = [line for line in decode(data).split('\n') if line.strip()]
+    return read_json_frames(dict(enumerate(lines)), reading)

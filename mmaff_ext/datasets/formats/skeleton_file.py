@@ -9,17 +9,8 @@ import codecs
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ...skeleton import Layout
-from .checks import (
-    MAX_BODIES,
-    MAX_FRAMES,
-    Fault,
-    check_limit,
-    check_text,
-    checked_values,
-    wrong_channels,
-)
-from .tracks import Track, group_rows
+from .checks import MAX_BODIES, MAX_FRAMES, Fault, check_limit, check_text
+from .reading import Detections, Reading
 
 _BODY_FIELDS = 10
 _JOINT_FIELDS = 12
@@ -101,26 +92,21 @@ def _find_bodies(lines: _Lines, joints: int) -> list[tuple[str, int, int]]:
     return bodies
 
 
-def read_skeleton(data: bytes, layout: Layout) -> dict[str, Track]:
-    """The file's tracks, in order of first appearance."""
-    if layout.channels != 'xyz':
-        raise wrong_channels('xyz', 3, layout)
+def read_skeleton(data: bytes, reading: Reading) -> Detections:
     check_text(data)
-    lines = _Lines(data)
-    bodies = _find_bodies(lines, len(layout))
+    lines, count = _Lines(data), len(reading.layout) if reading.layout else 25
+    bodies = _find_bodies(lines, count)
     if not bodies:
-        return {}
+        return Detections.empty()
     ids, frames, firsts = zip(*bodies, strict=True)
-    joint_lines = np.add.outer(firsts, np.arange(len(layout)))
-    suspects = joint_lines.ravel()
+    suspects = np.add.outer(firsts, np.arange(count)).ravel()
     if (xyz := lines.xyz(suspects)) is None:
         while len(suspects) > 1:
             earlier, later = np.array_split(suspects, 2)
             suspects = earlier if lines.xyz(earlier) is None else later
         raise lines.fault(int(suspects[0]), f'a joint line of {_JOINT_FIELDS} numbers')
     joints = xyz.reshape(len(bodies), -1, 3)
-    joints = checked_values(joints, layout, lambda *index: int(joint_lines[index]) + 1)
-    return group_rows(ids, np.array(frames), joints)
+    return Detections(np.array(frames), joints, ids, 'xyz', layout='ntu25', lines=firsts)
 
 
 def format_clip(keypoint: np.ndarray) -> str:

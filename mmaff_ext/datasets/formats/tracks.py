@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...skeleton import Layout
+from ...skeleton.glitches import drop_glitches
 from ...skeleton.steps import is_present, mark_missing
-from .checks import MAX_BODIES, MAX_FRAMES, MAX_TRACKS, check_limit, check_size
+from .checks import MAX_BODIES, MAX_TRACKS, Fault, check_limit, check_size
+from .tracking import follow, ghosts
 
 
 class Track(NamedTuple):
@@ -18,26 +20,50 @@ class Track(NamedTuple):
     joints: np.ndarray
 
 
-def group_rows(ids: Sequence[str], frames: np.ndarray, joints: np.ndarray) -> dict[str, Track]:
-    """The tracks of rows of (ID, frame, joints), in order of first appearance."""
-    rows: dict[str, list[int]] = {}
-    for row in np.argsort(frames, kind='stable').tolist():
-        rows.setdefault(ids[row], []).append(row)
-    check_limit(len(rows), MAX_TRACKS, 'body IDs')
-    return {body: Track(frames[index], joints[index]) for body, index in rows.items()}
+def _grouped(ids: np.ndarray, frames: np.ndarray, joints: np.ndarray) -> dict[int, Track]:
+    if (ids == ids[0]).all():
+        return {int(ids[0]): Track(frames, joints)}
+    order = np.argsort(ids, kind='stable')
+    groups = sorted(np.split(order, np.flatnonzero(np.diff(ids[order])) + 1), key=lambda g: g[0])
+    return {int(ids[rows[0]]): Track(frames[rows], joints[rows]) for rows in groups}
 
 
-def split_bodies(keypoint: np.ndarray) -> dict[str, Track]:
-    """The tracks of an (M, T, V, C) array."""
-    check_limit(len(keypoint), MAX_TRACKS, 'bodies')
-    check_limit(keypoint.shape[1], MAX_FRAMES, 'frames')
-    frames = np.arange(keypoint.shape[1])
-    return {str(body): Track(frames, joints) for body, joints in enumerate(keypoint)}
+def to_tracks(
+    frames: np.ndarray,
+    people: Sequence[str] | None,
+    joints: np.ndarray,
+    layout: Layout,
+    notes: list[str],
+    longest_ghost: float = np.inf,
+) -> dict[str, Track]:
+    """The tracks of the rows that have a body.
 
-
-def where_present(track: Track, layout: Layout) -> Track:
-    seen = is_present(mark_missing(track.joints, layout))
-    return Track(track.frames[seen], track.joints[seen])
+    Those with an ID come in the order of their first frames, and then the others, liveliest first.
+    """
+    names = {name: number for number, name in enumerate(dict.fromkeys(['', *(people or ())]))}
+    check_limit(len(names) - 1, MAX_TRACKS, 'body IDs')
+    ids = np.array([names[name] for name in people]) if people else np.zeros(len(frames), int)
+    rows = np.argsort(frames, kind='stable')
+    rows = rows[is_present(mark_missing(joints, layout))[rows]]
+    tracks, labels = {}, list(names)
+    if len(known := rows[ids[rows] > 0]):
+        for number, track in _grouped(ids[known], frames[known], joints[known]).items():
+            if not (steps := np.diff(track.frames)).all():
+                frame = track.frames[steps.argmin()]
+                raise Fault(f'has person {labels[number]!r:.40} twice in frame {frame}')
+            tracks[labels[number]] = track
+    if len(rows := rows[ids[rows] == 0]):
+        frames, joints = frames[rows], joints[rows]
+        numbers = follow(frames, joints, layout)
+        found = _grouped(numbers, frames, joints)
+        if len(found) > 1:
+            is_ghost = ghosts(numbers, frames, joints, layout, longest_ghost)
+            notes += [f'dropped {is_ghost.sum()} brief or unsure track(s)'] * bool(is_ghost.any())
+            found = {number: track for number, track in found.items() if not is_ghost[number]}
+            found = dict(sorted(found.items(), key=lambda item: -_movement([item[1]], layout)))
+        prefix = 'untracked ' if tracks else ''
+        tracks |= {f'{prefix}{i}': track for i, track in enumerate(found.values())}
+    return tracks
 
 
 def _distance(pose: np.ndarray, other: np.ndarray) -> float:
@@ -82,19 +108,25 @@ def _join(tracks: Sequence[Track]) -> list[list[Track]]:
 
 
 def _movement(slot: list[Track], layout: Layout) -> float:
-    paths = (mark_missing(track.joints, layout)[..., : layout.dims] for track in slot)
+    seen = (mark_missing(drop_glitches(track.joints, layout), layout) for track in slot)
+    paths = (joints[..., : layout.dims] for joints in seen)
     return sum(float(np.nansum(np.abs(np.diff(path, axis=0)))) for path in paths)
 
 
-def to_clip(tracks: Iterable[Track], layout: Layout, bodies: int | None = None) -> np.ndarray:
+def to_clip(
+    tracks: Iterable[Track], layout: Layout, bodies: int | None, notes: list[str]
+) -> np.ndarray:
     """(M, T, V, C), without the frames that have no body; a body's absent frames are zero.
 
     Args:
         bodies: The most to keep. Those that move most stay, in their order.
     """
-    present = (where_present(track, layout) for track in tracks)
-    slots = _join([track for track in present if len(track.frames)])
+    tracks = list(tracks)
+    if len(tracks) == 1:
+        return tracks[0].joints[None]
+    slots = _join(tracks)
     if bodies is not None and len(slots) > bodies:
+        notes.append(f'kept the {bodies} of {len(slots)} bodies that move most')
         liveliest = np.argsort([-_movement(slot, layout) for slot in slots], kind='stable')
         slots = [slots[i] for i in sorted(liveliest[:bodies])]
     frames = np.unique(np.concatenate([np.empty(0, int), *(t.frames for s in slots for t in s)]))

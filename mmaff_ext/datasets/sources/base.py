@@ -15,7 +15,9 @@ import numpy as np
 
 from ...errors import InputError
 from ...skeleton import Layout
-from ..formats.clip_files import ClipFile, read_bodies
+from ..formats.clip_files import read_bodies
+from ..formats.finding import ClipFile
+from ..formats.reading import Reading
 
 Splits = dict[str, list[str]]
 _CHUNK = 32
@@ -35,6 +37,7 @@ class Clip(NamedTuple):
     name: str
     label: int
     keypoint: np.ndarray | str
+    notes: Sequence[str] = ()
 
 
 @dataclass
@@ -47,6 +50,7 @@ class Source:
         faults: Files that are known to be bad before any is read.
         left_out: How many files are not read, and why.
         notes: For the summary.
+        caveats: For the summary, and for every accuracy on these clips.
     """
 
     layout: Layout
@@ -57,6 +61,7 @@ class Source:
     faults: list[str] = field(default_factory=list)
     left_out: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    caveats: list[str] = field(default_factory=list)
 
 
 def split_by_rules(rules: Mapping[str, Callable[[str], bool]], names: Iterable[str]) -> Splits:
@@ -75,9 +80,10 @@ def check_distinct(entries: Sequence[Entry]) -> None:
             raise InputError(f'{other.file} and {entry.file} are the same clip; remove one')
 
 
-def _read(layout: Layout, bodies: int | None, entry: Entry) -> Clip:
+def _read(reading: Reading, bodies: int | None, entry: Entry) -> Clip:
+    notes: list[str] = []
     try:
-        return Clip(entry.name, entry.label, read_bodies(entry.file, layout, bodies))
+        return Clip(entry.name, entry.label, read_bodies(entry.file, reading, bodies, notes), notes)
     except InputError as error:
         return Clip(entry.name, entry.label, str(error))
 
@@ -95,12 +101,12 @@ def _pool(chunks: int) -> Executor:
 
 
 def read_entries(
-    entries: Sequence[Entry], layout: Layout, bodies: int | None = None
+    entries: Sequence[Entry], reading: Reading, bodies: int | None = None
 ) -> Iterator[Clip]:
     """The clips in order, read on all cores."""
     pool = _pool(math.ceil(len(entries) / _CHUNK))
     try:
-        yield from pool.map(partial(_read, layout, bodies), entries, chunksize=_CHUNK)
+        yield from pool.map(partial(_read, reading, bodies), entries, chunksize=_CHUNK)
     except BrokenExecutor as error:
         raise OSError('a process that read clips was killed, perhaps for lack of memory') from error
     finally:

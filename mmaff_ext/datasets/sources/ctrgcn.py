@@ -19,7 +19,8 @@ from ...skeleton.steps import is_present
 from .. import ntu
 from ..formats.archives import open_archive, unpacking
 from ..formats.array_file import read_array, read_header
-from ..formats.checks import MAX_FRAMES, Fault, check_limit, checked_values, naming
+from ..formats.checks import MAX_FRAMES, Fault, check_limit, naming
+from ..formats.values import corrupt_rows
 from .base import Clip, Source, split_by_rules
 
 _LAYOUT = get_layout('ntu25')
@@ -48,7 +49,9 @@ def _labels(archive: ZipFile, part: str) -> tuple[list[int], int]:
 
 def _bodies(row: np.ndarray) -> np.ndarray:
     row = row[row.any(axis=1)]
-    keypoint = checked_values(row.reshape(-1, 2, len(_LAYOUT), 3).swapaxes(0, 1), _LAYOUT)
+    if corrupt_rows(row).any():
+        raise Fault('has a value that is infinite or absurd')
+    keypoint = row.reshape(-1, 2, len(_LAYOUT), 3).swapaxes(0, 1).astype(np.float32, order='C')
     first, second = keypoint
     # The NTU-120 files repeat a lone performer.
     alone = not is_present(second).any() or np.array_equal(first, second, equal_nan=True)

@@ -8,21 +8,29 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ...errors import InputError
-from ..formats.checks import Fault, check_text, naming
-from ..formats.clip_files import ClipFile
-from ..formats.csv_text import Row, is_missing, read_rows, to_number
+from ..formats.checks import Fault, decode, naming
+from ..formats.csv_text import Row, read_rows, to_number
+from ..formats.finding import ClipFile
+from ..formats.reading import some
 
 _SPLITS = {
     **dict.fromkeys(('train', 'training'), 'train'),
     **dict.fromkeys(('val', 'valid', 'validation', 'dev'), 'val'),
-    **dict.fromkeys(('test', 'testing'), 'test'),
+    **dict.fromkeys(('test', 'testing', 'eval', 'evaluation', 'holdout'), 'test'),
 }
+_SPLIT_NAME = re.compile(
+    rf'(?:(?:data|clips|split)\W*_*)?({"|".join(_SPLITS)})(?:\W*_*(?:set|data|split|clips|files|samples|dataset))?\W*_*\d*'
+)
+#: How programs write a missing cell. Na and Nan are names.
+_NO_SUBJECT = ('-', 'NA', 'N/A', 'n/a', '#N/A', 'NaN', 'nan', 'null', 'NULL', 'None')
+#: Columns that label a part of a file.
+_SPANS = re.compile('(start|end|begin|stop|onset|offset)(frame|time|s|sec)?|frame')
 _PEOPLE = ('subject', 'subj', 'person', 'performer', 'participant', 'actor', 'patient', 'user')
 _COLUMNS = {
     'file': ('file', 'filename', 'filepath', 'path', 'clip'),
     'label': ('label', 'class', 'classname', 'action', 'activity'),
     'subject': [word + end for word in _PEOPLE for end in ('', 'id', 'no', 'number', 'name')],
-    'split': ('split', 'set', 'subset'),
+    'split': ('split', 'set', 'subset', 'partition', 'fold', 'phase', 'traintest', 'datasplit'),
 }
 
 
@@ -36,6 +44,12 @@ class Labelled(NamedTuple):
 def _composed(text: str) -> str:
     """macOS stores a file name's accents apart from their letters."""
     return unicodedata.normalize('NFC', text)
+
+
+def _split_named(text: str) -> str | None:
+    """Such as ``Train``, ``test_set`` and ``validation data``."""
+    match = _SPLIT_NAME.fullmatch(text.lower())
+    return _SPLITS[match[1]] if match else None
 
 
 def _folded(text: str) -> str:
@@ -60,14 +74,14 @@ def label_by_folder(files: Sequence[ClipFile]) -> list[Labelled]:
         if len(tops) != 1:
             break
         paths = {file: parts[1:] for file, parts in paths.items()}  # a folder around them all
-    parts_named = {_SPLITS.get(top.lower()) for top in tops}
+    parts_named = {_split_named(top) for top in tops}
     if 'train' not in parts_named or len(parts_named - {None}) < 2:
         return [Labelled(file, _composed(parts[0])) for file, parts in paths.items()]
     if None in parts_named:
-        stray = min(top for top in tops if top.lower() not in _SPLITS)
+        stray = min(top for top in tops if not _split_named(top))
         raise InputError(f'{files[0].source}: has folders for splits, but also {stray!r}')
     return [
-        Labelled(file, _composed(parts[1]), split=_SPLITS[parts[0].lower()])
+        Labelled(file, _composed(parts[1]), split=_split_named(parts[0]))
         for file, parts in paths.items()
         if len(parts) > 2
     ]
@@ -78,10 +92,11 @@ def _finder(files: Sequence[ClipFile]) -> Callable[[str], list[ClipFile]]:
     exact = {_composed(file.name): file for file in files}
     by_ending: dict[str, list[ClipFile]] = defaultdict(list)
     for file in files:
-        parts = _folded(file.name).split('/')
-        for ending in ('/'.join(parts[i:]) for i in range(len(parts))):
+        names = [file.name, os.path.dirname(file.name)] if file.whole_folder else [file.name]
+        paths = [_folded(name).split('/') for name in names]
+        endings = {'/'.join(parts[i:]) for parts in paths for i in range(len(parts))}
+        for ending in endings | {os.path.splitext(x)[0] for x in endings if not file.frames}:
             by_ending[ending].append(file)
-            by_ending[os.path.splitext(ending)[0]].append(file)
     root = _folded(files[0].source.resolve().name)
 
     def find(cell: str) -> list[ClipFile]:
@@ -89,7 +104,9 @@ def _finder(files: Sequence[ClipFile]) -> Callable[[str], list[ClipFile]]:
         if path in exact:
             return [exact[path]]
         path = path.casefold()
-        return by_ending.get(path) or by_ending.get(f'/{path}'.rpartition(f'/{root}/')[2], [])
+        # A table may name the video that a clip's frames came from.
+        frames = [file for file in by_ending.get(os.path.splitext(path)[0], ()) if file.frames]
+        return by_ending.get(path) or by_ending.get(f'/{path}'.rpartition(f'/{root}/')[2], frames)
 
     return find
 
@@ -103,36 +120,57 @@ def _named_columns(row: Row) -> dict[str, int]:
     return {key: columns[0] for key, columns in found.items() if columns}
 
 
-def _columns(rows: list[Row], find: Callable[[str], list]) -> tuple[dict[str, int], list[Row]]:
+def _other_columns(header: Row, rows: list[Row], columns: dict[str, int], notes: list[str]) -> None:
+    """Use, note or refuse each column that its name did not place."""
+    spare = []
+    for i, name in enumerate(header.cells):
+        cells = [row.cells[i] for row in rows if i < len(row.cells) and row.cells[i]]
+        if i in columns.values() or not cells:
+            continue
+        plain = re.sub(r'[\W_]', '', name.lower())
+        if _SPANS.fullmatch(plain):
+            cause = f'has the column {name!r}, but a label is for a whole file; cut the clips first'
+            raise Fault(cause, header.line)
+        if 'split' not in columns and all(map(_split_named, cells)):
+            columns['split'] = i
+        elif 'split' not in columns and re.search('train|test|split', plain):
+            cause = f'{name!r} may be a split; call it split, with the values train, val and test'
+            raise Fault(cause, header.line)
+        else:
+            spare.append(name)
+    notes += [f"ignored the table's columns {some(spare)}"] if spare else []
+
+
+def _columns(
+    rows: list[Row], find: Callable[[str], list], notes: list[str]
+) -> tuple[dict[str, int], list[Row]]:
     """Where each field is, and the rows below the header."""
     for i, row in enumerate(rows[:20]):
         if {'file', 'label'} <= set(columns := _named_columns(row)):
+            _other_columns(row, rows[i + 1 :], columns, notes)
+            notes += [f"ignored {i} line(s) above the table's header"] if i else []
             return columns, rows[i + 1 :]
     if not rows or not find(rows[0].cells[0]) or max(len(row.cells) for row in rows) != 2:
         raise Fault('needs a header that names the columns file and label, and subject or split')
     return {'file': 0, 'label': 1}, rows
 
 
-def label_by_table(table: ClipFile, files: Sequence[ClipFile]) -> tuple[list[Labelled], list[str]]:
+def label_by_table(
+    table: ClipFile, files: Sequence[ClipFile], notes: list[str]
+) -> tuple[list[Labelled], list[str]]:
     """The table's clips, and what is wrong with its other rows."""
     find = _finder(files)
     with naming(table):
-        check_text(data := table.read_bytes())
-        try:
-            text = data.decode('utf-8-sig')
-        except UnicodeDecodeError as error:
-            line = data.count(b'\n', 0, error.start) + 1
-            raise Fault('is not UTF-8; save it as "CSV UTF-8"', line) from error
-        rows = [row for row in read_rows(text, 2, delimiters='\t;,') if any(row.cells)]
+        rows = read_rows(decode(table.read_bytes()))
         width = len(max(rows, key=lambda row: len(_named_columns(row))).cells) if rows else 0
-        columns, rows = _columns(rows, find)
+        columns, rows = _columns(rows, find, notes)
 
     clips: dict[ClipFile, Labelled] = {}
     faults = []
     for line, cells in rows:
         row = {key: _composed(cells[i]) if i < len(cells) else '' for key, i in columns.items()}
-        found, split = find(row['file']), _SPLITS.get(row.get('split', '').lower())
-        if is_missing(row.get('subject', '?')):
+        found, split = find(row['file']), _split_named(row.get('split', ''))
+        if row.get('subject') in _NO_SUBJECT:
             row['subject'] = ''
         if empty := [key for key, cell in row.items() if not cell]:
             cause = f'has no {empty[0]}'

@@ -10,7 +10,8 @@ from ...files import StrPath
 from ...skeleton import get_layout
 from .. import ntu
 from ..formats.checks import naming
-from ..formats.clip_files import ClipFile, find_files
+from ..formats.finding import ClipFile, find_files
+from ..formats.reading import Reading
 from .base import Entry, Source, check_distinct, read_entries, split_by_rules
 
 _MISSING_LIST = re.compile(r'[^.].*missing_skeletons.*\.txt', re.IGNORECASE)
@@ -65,4 +66,6 @@ def ntu_source(dataset: str, sources: Sequence[StrPath], lists: Sequence[StrPath
         "in NTU's lists of missing skeletons": len(members) - len(kept),
     }
     layout, split = get_layout('ntu25'), partial(split_by_rules, ntu.training_rules(dataset))
-    return Source(layout, read_entries(kept, layout), len(kept), split, None, faults, left_out)
+    return Source(
+        layout, read_entries(kept, Reading(layout)), len(kept), split, None, faults, left_out
+    )

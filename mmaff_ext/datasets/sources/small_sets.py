@@ -8,7 +8,8 @@ from functools import partial
 from ...errors import InputError
 from ...files import StrPath
 from ...skeleton import get_layout
-from ..formats.clip_files import find_files
+from ..formats.finding import find_files
+from ..formats.reading import Reading
 from .base import Entry, Source, check_distinct, read_entries, split_by_rules
 
 
@@ -66,5 +67,5 @@ def small_set_source(dataset: SmallSet, source: StrPath) -> Source:
     entries.sort()
     layout = get_layout(dataset.layout)
     rules = {dataset.protocol: lambda name: dataset.trains(*_numbers(name))}
-    clips = read_entries(entries, layout)
+    clips = read_entries(entries, Reading(layout))
     return Source(layout, clips, len(entries), partial(split_by_rules, rules), faults=faults)
