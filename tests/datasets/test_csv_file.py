@@ -70,6 +70,8 @@ SAME = {
     'numbers sorted as text': shuffled(np.argsort(NUMBERED), NUMBERED),
     'a clock that wraps': text(['time', *NAMES], *before([59.93, 59.97, 0, 0.03])),
     'a counter that wraps': text(['frame', *NAMES], *before([254, 255, 0, 1])),
+    'a time that is missing': text(['time', *NAMES], *before([0.1, '', 0.3, 0.4])),
+    'long, in capitals': text(['FRAMEID', 'LANDMARKID', 'X', 'Y', 'Z'], *LONG),
     'durations as time': text(['time', *NAMES], *before([0.04, 0.01, 0.03, 0.02])),
     'world beside image': text(
         [*NUMBERED, *(f'world_{n}' for n in NUMBERED)], *(row + row[::-1] for row in ROWS)

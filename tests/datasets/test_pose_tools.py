@@ -306,5 +306,5 @@ def test_real_openpose_people_keep_their_slots_without_the_ghost(pose_tools, nam
 
 
 def test_real_mmpose_names_give_the_layout(pose_tools):
-    clip = read_clip(pose_tools / 'mmpose' / 'results_demo.json', 'h36m17', bodies=1)
-    assert clip.shape == (1, 5, 17, 3)
+    clip = read_clip(pose_tools / 'mmpose' / 'results_demo.json', 'h36m17')
+    assert clip.shape[1:] == (5, 17, 3) and len(clip) >= 15

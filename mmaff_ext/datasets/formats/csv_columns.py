@@ -52,7 +52,7 @@ class Columns:
 
 def role(name: str) -> str | None:
     """What a column that is not a joint's holds. 'other' is something known to be no joint."""
-    words = set(words_of(name))
+    words = set(words_of(re.sub('(?i)(?<=[a-z]{4})(id|idx|index|number)$', r'_\1', name)))
     if words - _COUNTING == {'frame'} or words == {'frames'}:
         return 'frame'
     if (words & _TIMES and words - _COUNTING <= _TIMES) or words == {'t'}:

@@ -1,5 +1,6 @@
 """Clips as delimited text: a row for each frame, for each body in it, or for each joint."""
 
+from contextlib import suppress
 from itertools import takewhile
 
 import numpy as np
@@ -17,6 +18,9 @@ _SUMMARIES = {'mean', 'average', 'avg', 'median', 'std', 'sd', 'min', 'max', 'su
 
 def _kind(cells: list[str], width: int) -> str:
     """Whether a row at the top is a 'title', a 'header' or 'data'."""
+    with suppress(ValueError):  # the usual case, quickly
+        if len(cells) == width and sum(map(float, cells)) % 1 > 0:
+            return 'data'
     filled = [cell for cell in cells if not is_missing(cell)]
     texts = sum(to_number(cell) is None for cell in filled)
     if len(filled) >= 8:
@@ -89,7 +93,9 @@ def _frame_rows(table: Table, columns: Columns, notes: list[str]) -> np.ndarray:
                 [cell.lower().rstrip(':.') in _SUMMARIES for cell in table.cells(column)]
             )
             counts = column in (columns.roles.get('frame'), columns.roles.get('time'))
-            strays |= ~finite if counts and finite[kept].mean() > 0.5 else words
+            strays |= words
+            if counts and finite[kept].mean() > 0.5:
+                strays[np.flatnonzero(finite)[-1] + 1 :] = True
     if (strays := strays & kept).any():
         notes.append(f'ignored {strays.sum()} row(s) that are no frames, such as a summary')
     return np.flatnonzero(kept & ~strays)
@@ -258,7 +264,8 @@ def _read_table(lines: list[str], numbers: np.ndarray, reading: Reading) -> Dete
     _mark_damage(table, columns, rows, found)
     if (columns.channels or '').endswith('c') and (blank := np.isnan(found.joints[..., -1])).any():
         # SLEAP gives no score to a joint that was placed by hand.
-        found.joints[..., -1][blank & ~np.isnan(found.joints[..., 0])] = 1
+        found.joints[..., -1][blank := blank & ~np.isnan(found.joints[..., 0])] = 1
+        found.notes += ['joints with no confidence count as sure'] * bool(blank.any())
     if len(columns.values) == 1:
         rows = _gather_joints(table, columns, rows, found, reading)
     else:

@@ -14,6 +14,7 @@ from .checks import MAX_VALUES, Fault, check_limit
 _MISSING = frozenset(('', '-', 'na', 'n/a', '#n/a', 'nan', 'null', 'none'))
 #: One group of thousands, or three decimals.
 _AMBIGUOUS = re.compile(r'[-+]?[1-9]\d{0,2}[.,]\d{3}')
+_HUNDREDS = re.compile(r'[-+]?\d{3}')
 
 
 class Row(NamedTuple):
@@ -23,7 +24,7 @@ class Row(NamedTuple):
 
 def find_delimiter(lines: Sequence[str], delimiters: str = '\t;|, ') -> str:
     """The first that the widest half of the lines all have. A title can hold any character."""
-    sample = [line.strip(' ') for line in lines[:60] if line.strip()]
+    sample = [line.strip(' ') for line in (*lines[:4], *lines[4:][-4:]) if line.strip()]
     marks = [sum(map(line.count, delimiters)) for line in sample]
     wide = [line for line, count in zip(sample, marks, strict=True) if 4 * count >= max(marks)]
     for delimiter in delimiters:
@@ -41,12 +42,12 @@ def split_line(line: str, delimiter: str) -> list[str]:
             raise Fault(f'is not CSV ({error})') from error
     else:
         cells = line.split(None if delimiter == ' ' else delimiter)
-    return [cell.strip() for cell in cells]
+    return list(map(str.strip, cells))
 
 
 def read_rows(text: str) -> list[Row]:
     """The rows of a table of labels, whose cells may hold line breaks."""
-    delimiter = find_delimiter(text[:100_000].splitlines(), '\t;,')
+    delimiter = find_delimiter(text[:100_000].strip().splitlines(), '\t;,')
     check_limit(text.count(delimiter), MAX_VALUES, 'cells')
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
     try:
@@ -119,8 +120,8 @@ class Table:
                 marks[mark] = line, next(cell for cell in values if mark in cell)
             if ambiguous:
                 ambiguous = all(_AMBIGUOUS.fullmatch(x) for x in values if '.' in x or ',' in x)
-                hundreds = hundreds or any(re.fullmatch(r'[-+]?\d{3}', x) for x in values)
-            elif 'rows' not in vars(self):  # numpy has read it, so it has no commas
+                hundreds = hundreds or (ambiguous and any(map(_HUNDREDS.fullmatch, values)))
+            if not ambiguous and 'rows' not in vars(self):  # numpy has read it, so it has no commas
                 return
         if len(marks) == 2 or (marks and ambiguous and hundreds):
             line, cell = marks.get(',') or marks['.']

@@ -2,6 +2,7 @@
 
 import os
 import re
+import stat
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
@@ -94,11 +95,12 @@ class ClipFile(NamedTuple):
     def read_bytes(self) -> bytes:
         try:
             if not self.packed:
-                path = self.source / self.name
-                check_limit(path.stat().st_size, MAX_FILE_BYTES, 'bytes')
-                if not path.is_file():
+                facts = os.stat(path := os.path.join(self.source, self.name))  # faster than Path
+                check_limit(facts.st_size, MAX_FILE_BYTES, 'bytes')
+                if not stat.S_ISREG(facts.st_mode):
                     raise Fault('is not a regular file')
-                return path.read_bytes()
+                with open(path, 'rb', buffering=0) as plain:
+                    return plain.read()
             archive = _kept_open(self.source, (os.getpid(), self.source.stat().st_mtime_ns))
             member = archive.getinfo(self.name)
             check_limit(member.file_size, MAX_FILE_BYTES, 'bytes')

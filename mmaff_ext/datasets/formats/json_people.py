@@ -23,6 +23,7 @@ _JOINTS = (
 )
 _IDS = ('track_id', 'tracker_id', 'person_id', 'idx', 'id')
 _CONFIDENCES = ('visibility', 'visible', 'confidence', 'score', 'c')
+_DIGITS = re.compile('[0-9]{1,15}')
 #: By the key that tells the tool, and the number of joints.
 _LAYOUTS = {
     ('pose_keypoints_2d', 18): 'openpose18',
@@ -52,7 +53,7 @@ def _is_joint(node: Any) -> bool:
 def _whole_number(value: Any) -> int | None:
     """AlphaPose names a frame ``12.jpg`` or ``out0000012.png``."""
     if isinstance(value, str):
-        digits = re.findall('[0-9]{1,15}', value.rpartition('.')[0] or value)
+        digits = _DIGITS.findall(value.rpartition('.')[0] or value)
         return int(digits[-1]) if digits else None
     return int(value) if isinstance(value, int | float) and abs(value) < 2**53 else None
 
@@ -84,11 +85,11 @@ class People:
         return not asked
 
     def _plan(self, node: dict) -> list[list[str]]:
-        """Those of its keys that may hold people, joints and an ID."""
+        """Those of its keys that may hold people, joints, an ID and a frame's number."""
         if (keys := tuple(node)) not in self._plans:
             self._plans[keys] = [
                 [k for k in kind if k in node and self._wanted(k)]
-                for kind in (_PEOPLE, _JOINTS, _IDS)
+                for kind in (_PEOPLE, _JOINTS, _IDS, _NUMBERS)
             ]
             self.seen.update(key for key, value in node.items() if value not in (None, [], ''))
         return self._plans[keys]
@@ -128,7 +129,9 @@ class People:
         return [get(joint) if joint else [None] * len(keys) for joint in joints]
 
     def _add_joints(self, frame: int, person: str, joints: Any, scores: Any = None) -> None:
-        if isinstance(joints, dict) and isinstance(joints.get('x'), list):  # Ultralytics
+        if type(joints) is list and type(joints[0]) is float:
+            pass  # flat, which is the commonest form
+        elif isinstance(joints, dict) and isinstance(joints.get('x'), list):  # Ultralytics
             keys = [key for key in ('x', 'y', 'z', 'visible') if key in joints]
             self.channels = ''.join(keys).replace('visible', 'c')
             joints = list(zip(*(joints[key] for key in keys), strict=True))
@@ -167,7 +170,7 @@ class People:
     def add_frame(self, frame: int, node: Any) -> None:
         try:
             self._add_frame(frame, node)
-        except (KeyError, TypeError, ValueError, StopIteration, RecursionError) as error:
+        except (LookupError, TypeError, ValueError, StopIteration, RecursionError) as error:
             self.add_damage(frame, f'cannot be read ({error!r:.80})')
 
     def _add_frame(self, frame: int, node: Any) -> None:
@@ -183,7 +186,7 @@ class People:
             return
         if not isinstance(node, dict):
             raise TypeError(f'{node!r} is no frame')
-        people, joints, ids = self._plan(node)
+        people, joints, ids, _ = self._plan(node)
         if people and not joints:
             self.used.add(people[0])
             self._add_frame(frame, node[people[0]])
@@ -201,8 +204,8 @@ class People:
             raise KeyError(f'no joints under {some(list(node))}')
 
     def _number(self, node: Any) -> int | None:
-        for key in _NUMBERS if isinstance(node, dict) else ():
-            if key in node and (number := _whole_number(node[key])) is not None:
+        for key in self._plan(node)[3] if isinstance(node, dict) else ():
+            if (number := _whole_number(node[key])) is not None:
                 self.used.add(key)
                 return number
         return None

@@ -34,28 +34,35 @@ def follow(frames: np.ndarray, joints: np.ndarray, layout: Layout) -> np.ndarray
     masks, flat = seen[:, 0].astype(float), points.reshape(len(points), -1)
     left, right = np.hstack([squares, masks, -2 * flat]), np.hstack([masks, squares, flat])
 
+    def match(start: int, end: int, rows: list[int]) -> dict[int, int]:
+        """For those of a frame's rows that go on from one of the earlier ``rows``, which one."""
+        shared = masks[start:end] @ masks.take(rows, 0).T
+        costs = (left[start:end] @ right.take(rows, 0).T + 1e-9) / (shared + 1e-39)
+        # Past every reach, a match costs what a new track does.
+        reach = max(*reaches[start:end], *map(reaches.__getitem__, rows), 0)
+        new, old = linear_sum_assignment(np.sqrt(np.minimum(np.abs(costs), reach)))
+        return {
+            start + i: rows[j]
+            for i, j in zip(new.tolist(), old.tolist(), strict=True)
+            if costs.item(i, j) < max(reaches[start + i], reaches[rows[j]])
+        }
+
+    # Whether a row is within reach of the one before, which is all that a lone body needs.
+    gaps = (left[1:] * right[:-1]).sum(axis=1) + 1e-9
+    near = (gaps < (masks[1:] * masks[:-1]).sum(axis=1) * reaches[1:]).tolist()
     tracks = [0] * len(frames)
     last: dict[int, int] = {}  # for the last row of each open track, when that was
     count = 0
     for now, (start, end) in enumerate(pairwise(starts.tolist())):
-        matches = {}
-        if rows := [row for row, then in last.items() if now - then <= _PATIENCE]:
-            shared = masks[start:end] @ masks.take(rows, 0).T
-            costs = (left[start:end] @ right.take(rows, 0).T + 1e30 * (shared == 0)) / (
-                shared + 1e-9
-            )
-            reach = max(*reaches[start:end], *(reaches[row] for row in rows), 0)
-            # Past the reach, a match costs what a new track does.
-            new, old = linear_sum_assignment(np.sqrt(np.minimum(np.abs(costs), reach)))
-            matches = {
-                i: rows[j]
-                for i, j in zip(new.tolist(), old.tolist(), strict=True)
-                if costs[i, j] < max(reaches[start + i], reaches[rows[j]])
-            }
+        rows = [row for row, then in last.items() if now - then <= _PATIENCE]
+        if end - start == 1 and rows == [start - 1] and near[start - 1]:
+            matches = {start: start - 1}
+        else:
+            matches = match(start, end, rows) if rows else {}
         last = {row: last[row] for row in rows if row not in matches.values()}
-        for i, row in enumerate(range(start, end)):
-            tracks[row] = tracks[matches[i]] if i in matches else count
-            count += i not in matches
+        for row in range(start, end):
+            tracks[row] = tracks[matches[row]] if row in matches else count
+            count += row not in matches
             last[row] = now
     check_limit(count, MAX_TRACKS, 'tracks')
     return np.array(tracks)

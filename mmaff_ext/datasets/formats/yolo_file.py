@@ -5,6 +5,7 @@ confidence, and the ID if it is tracking.
 """
 
 import re
+from codecs import BOM_UTF8
 from contextlib import suppress
 
 import numpy as np
@@ -16,7 +17,7 @@ _START = re.compile(rb'\d{1,2}(?: (?:0\.\d*[1-9]\d*|1)){4}(?: [-+.e\d]+){6,}\s*'
 
 
 def is_yolo(data: bytes) -> bool:
-    lines = data.splitlines()[:64]
+    lines = list(filter(bytes.strip, data.removeprefix(BOM_UTF8).splitlines()))[:64]
     return len({line[:2] for line in lines}) == 1 and all(map(_START.fullmatch, lines))
 
 
