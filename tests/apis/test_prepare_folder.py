@@ -342,11 +342,22 @@ def test_files_and_folders_that_are_no_clips_are_named(tmp_path):
     ]
 
 
-@pytest.mark.parametrize('names', [('train_set', 'test_set'), ('Training Data', 'eval')])
+@pytest.mark.parametrize(
+    'names', [('train_set', 'test_set'), ('Training Data', 'eval'), ('xsub_train', 'xsub_val')]
+)
 def test_other_names_for_folders_of_splits(tmp_path, names):
     write_clips(tmp_path / 'raw', by_class(*(f'{part}/{c}' for part in names for c in 'ab')))
     summary = prepare(tmp_path)[0]
     assert (summary.classes, summary.splits) == ({'a': 10, 'b': 10}, {'train': 10, 'test': 10})
+
+
+def test_split_folders_count_inside_classes_and_beside_a_table(tmp_path):
+    names = by_class(*(f'{c}/{part}' for part in ('train', 'test') for c in 'ab'))
+    write_clips(tmp_path / 'raw', names)
+    assert prepare(tmp_path)[1]['test'] == names[10:]
+    rows = (f'{name},{"xy"[i % 2]}\n' for i, name in enumerate(names))
+    (tmp_path / 'raw' / 'labels.csv').write_text('file,label\n' + ''.join(rows))
+    assert prepare(tmp_path)[1]['test'] == names[10:]
 
 
 @pytest.mark.parametrize('column', ['partition', 'fold', 'usage'])

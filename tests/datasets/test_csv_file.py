@@ -31,6 +31,7 @@ def read(folder, content):
 CLEAN = text(NAMES, *ROWS)
 NUMBERED = [f'{axis.upper()}{joint + 1}' for joint in range(17) for axis in 'xyz']
 COUNTED = [f'{i // 3}_{name}' for i, name in enumerate(NAMES)]
+OPAQUE = [f'f{i}' for i in range(51)]
 LONG = [[t, j, *CLIP[0, t, j]] for t in range(4) for j in range(17)]
 SAME = {
     'header': CLEAN,
@@ -72,6 +73,32 @@ SAME = {
     'a counter that wraps': text(['frame', *NAMES], *before([254, 255, 0, 1])),
     'a time that is missing': text(['time', *NAMES], *before([0.1, '', 0.3, 0.4])),
     'long, in capitals': text(['FRAMEID', 'LANDMARKID', 'X', 'Y', 'Z'], *LONG),
+    'a clock that turns into minutes': text(
+        ['time', *NAMES], *before([59.3, 59.6, '1:00.0', '1:00.3'])
+    ),
+    'frames named by images': text(
+        ['frame', *NAMES], *before([f'im{i}.png' for i in (8, 9, 10, 11)])[::-1]
+    ),
+    'a summary in any language': text(
+        ['', *NAMES], *before([*'0123', 'Mittel'], rows=[*ROWS, ROWS[0]])
+    ),
+    'a frame with nobody': text(['frame', *NAMES], *before(range(4)), [4]),
+    'a box beside the joints': text(
+        ['x1', 'y1', 'x2', 'y2', *NAMES], *([1, 2, 3, 4, *row] for row in ROWS)
+    ),
+    'names without marks': text(
+        [n.replace('_', '') for j in JOINTS[::-1] for n in (j + c for c in 'xyz')],
+        *CLIP[0, :, ::-1].reshape(4, -1).tolist(),
+    ),
+    'opaque names sorted as text': shuffled(np.argsort(OPAQUE), OPAQUE),
+    "numpy's header": '# ' + text(NAMES, *ROWS, delimiter=' '),
+    'long, with any name for the joint': text(
+        ['frame', 'id', 'part', *'xyz'], *([t, 7, JOINTS[j], *x] for t, j, *x in LONG[::-1])
+    ),
+    'long, shuffled': text(['frame', 'joint', *'xyz'], *(LONG[i * 7 % 68] for i in range(68))),
+    'long, with an empty frame and a cut': text(
+        ['frame', 'joint', *'xyz'], *LONG, [4, *[''] * 4], [5, 0, 1]
+    ),
     'durations as time': text(['time', *NAMES], *before([0.04, 0.01, 0.03, 0.02])),
     'world beside image': text(
         [*NUMBERED, *(f'world_{n}' for n in NUMBERED)], *(row + row[::-1] for row in ROWS)
@@ -168,14 +195,14 @@ def with_cell(cell, row=2):
         (text(NAMES[:-3], *(row[:-3] for row in ROWS)), 'has 16 joints'),
         (text(*([*row, 3] for row in ROWS)), 'line 1: .*not clearly a frame or a time'),
         (text(['frame', 'id', *NAMES], *before([0, 1, 1, 2], 'aaaa')), "'a' twice in frame 1"),
-        (text(['frame', *NAMES], *before(range(4)) * 2), 'frame numbers twice'),
+        (text(['frame', *NAMES], *before(range(4)) * 2), 'frame numbers start again'),
         (text(NAMES, *with_cell('1,234'), delimiter=';'), "line 4: '1,234' may have a decimal"),
         (text(['1.234', *[987] * 50], delimiter=';'), "line 1: '1.234' may have a decimal"),
         (CLEAN.replace('_z', '_score'), 'channels must be xyc'),
         (CLEAN.replace('root', 'head').replace(',head_x,head_y,head_z', ',a_x,a_y,a_z'), 'order'),
         (text([*NAMES, *(f'raw_{n}' for n in NAMES)], ROWS[0] * 2), "marked .*'raw'.*--drop"),
         (text([*NUMBERED, *(f'raw_{n}' for n in NUMBERED)], ROWS[0] * 2), "marked .*'raw'"),
-        (text(['id', *NAMES], *before('abab')), 'none of frames or times'),
+        (text(['id', *NAMES], *before('aabb')), 'none of frames or times'),
         ('file,label\na.csv,wave\n', 'no row of numbers'),
     ],
     ids=lambda value: value[:30],
@@ -270,3 +297,40 @@ def test_options_settle_what_a_file_leaves_open(tmp_path, content, options):
     (tmp_path / 'a.txt').write_text(content)
     found = read_clip(tmp_path / 'a.txt', 'h36m17', **options)
     np.testing.assert_array_equal(found, CLIP[:1].astype(np.float32))
+
+
+def test_two_people_are_never_one_body_twice_as_long(tmp_path):
+    rows = [
+        [t / 30 + body / 1e4, body, *PAIR[body, t].ravel()] for t in range(12) for body in (0, 1)
+    ]
+    for names in (['ts', 'pid'], ['tick', 'tracker_id']):
+        np.testing.assert_array_equal(
+            read(tmp_path, text([*names, *NAMES], *rows)), PAIR.astype('f4')
+        )
+    with pytest.raises(InputError, match='take turns among 2 people'):
+        read(tmp_path, text(['tick', 'who', *NAMES], *rows))
+    blocks = [[t / 30, *PAIR[body, t].ravel()] for body in (0, 1) for t in range(12)]
+    with pytest.raises(InputError, match='all its times twice'):
+        read(tmp_path, text(['time', *NAMES], *blocks))
+
+
+def test_one_person_is_never_several_bodies(tmp_path):
+    for frames in ([0] * 12, [0, 1, 2, 2, *range(3, 11)]):
+        content = text(['frame', *NAMES], *before(frames, rows=PAIR[0].reshape(12, -1)))
+        np.testing.assert_array_equal(read(tmp_path, content), PAIR[:1].astype('f4'))
+
+
+def test_lines_of_another_number_of_joints_are_refused(tmp_path):
+    thirteen = np.tile(PAIR[0, :1, :13], (17, 1, 1)).reshape(-1, 3)
+    for content in (
+        text(*thirteen),
+        text(['frame', 'joint', *'xyz'], *(r for r in LONG if r[1] < 13)),
+    ):
+        with pytest.raises(InputError, match='17'):
+            read(tmp_path, content)
+
+
+def test_a_duration_that_falls_once_keeps_the_order(tmp_path):
+    durations = [0.034] + [0.033] * 11
+    content = text(['time', *NAMES], *before(durations, rows=PAIR[0].reshape(12, -1)))
+    np.testing.assert_array_equal(read(tmp_path, content), PAIR[:1].astype('f4'))

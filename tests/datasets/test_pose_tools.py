@@ -178,12 +178,33 @@ def sleap_untracked(folder):
     return sleap(folder, lambda i: '', ghost=True)
 
 
+def stamped_lines(folder):
+    entries = (
+        dict(timestamp=t / 30, trackId=i, keypoints=x.tolist())
+        for t in range(20)
+        for i, x in detections(t, False)
+    )
+    (folder / 'a.jsonl').write_text('\n'.join(map(json.dumps, entries)))
+    return folder / 'a.jsonl'
+
+
+def whole_tracks(folder):
+    return dump(folder / 'a.json', dict(ann=PAIR[0], bo=PAIR[1]))
+
+
+def numbered_twice(folder):
+    for path in openpose(folder).iterdir():
+        path.rename(path.with_name(path.name.replace('keypoints', 'cam2')))
+    return folder / 'a'
+
+
+OTHERS = [openpose, mmpose, stamped_lines, whole_tracks, numbered_twice]
 IN_FRACTIONS = [yolo, yolo_with_confidence, yolo_tracked, kinetics, mediapipe_tasks]
 NAMED = [mmpose_demo, alphapose, alphapose_tracked, yolo_json, yolo_json_files, yolo_json_lines]
 NAMED += [deeplabcut, sleap, sleap_untracked, *IN_FRACTIONS[:3]]
 
 
-@pytest.mark.parametrize('write', dict.fromkeys([openpose, mmpose, *NAMED, *IN_FRACTIONS]))
+@pytest.mark.parametrize('write', dict.fromkeys([*OTHERS, *NAMED, *IN_FRACTIONS]))
 def test_the_same_two_people_come_from_every_tool(tmp_path, write):
     options = dict(image_size='640x480') if write in IN_FRACTIONS else {}
     found = read_clip(write(tmp_path), None if write in NAMED else 'coco17', **options)
@@ -194,6 +215,16 @@ def test_the_same_two_people_come_from_every_tool(tmp_path, write):
     'form',
     [
         lambda frames: frames,
+        lambda frames: (
+            [dict(landmarks=x, worldLandmarks=x[::-1]) for x in frames]
+            + [dict(landmarks=[], worldLandmarks=frames[0])]
+        ),
+        lambda frames: (
+            [dict(timestamp=t / 30, keypoints=x, bbox=[0] * 4) for t, x in enumerate(frames)]
+            + [dict(timestamp=9)]
+        ),
+        lambda frames: {f'{t / 30:.3f}': x for t, x in enumerate(frames)},
+        lambda frames: [[dict(j, id=i) for i, j in enumerate(x)][::-1] for x in frames],
         lambda frames: dict(
             fps=30, frames=[dict(frame=t, landmarks=x) for t, x in enumerate(frames)]
         ),
@@ -208,6 +239,15 @@ def test_joints_as_objects(tmp_path, form):
     frames = [[dict(x=x, y=y, visibility=c) for x, y, c in pose] for pose in PAIR[0]]
     found = read_clip(dump(tmp_path / 'a.json', form(frames)), 'coco17')
     np.testing.assert_allclose(found, PAIR[:1], rtol=1e-5)
+
+
+def test_someone_unsure_is_a_ghost_only_if_they_do_not_move(tmp_path):
+    for second, bodies in ((PAIR[0] + [200, 0, 0], 2), (PAIR[1, :1].repeat(20, axis=0), 1)):
+        frames = [
+            [dict(keypoints=x) for x in pair]
+            for pair in zip(PAIR[0], second * [1, 1, 0.5], strict=True)
+        ]
+        assert len(read_clip(dump(tmp_path / 'a.json', frames), 'coco17')) == bodies
 
 
 def test_a_cut_frame_and_other_keys_are_named(tmp_path):

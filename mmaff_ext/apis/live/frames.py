@@ -13,7 +13,7 @@ import numpy as np
 from ...datasets import read_recording
 from ...datasets.formats.checks import Fault
 from ...datasets.formats.finding import ClipFile
-from ...datasets.formats.reading import Detections, Reading
+from ...datasets.formats.reading import Detections, Reading, some
 from ...datasets.formats.values import checked_rows
 from ...errors import InputError
 from ...files import StrPath
@@ -39,28 +39,29 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def parse_frame(line: bytes) -> dict[str, Any]:
+def _parse_frame(line: bytes) -> dict[str, Any]:
     try:
         frame = json.loads(line, object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:
         raise InputError(f'cannot be read as JSON: {error}') from error
     if not (isinstance(frame, dict) and isinstance(frame.get('people'), dict)):
         raise InputError(f'must have the form {_FORM}')
-    return frame['people']
+    return frame
 
 
 def has_own_lines(path: Path) -> bool:
     """Whether it is JSON lines of ``_FORM``, which are streamed, and not a pose estimator's."""
     if path.suffix.lower() not in ('.jsonl', '.ndjson'):
         return False
-    return not re.match(rb'\W*\[|[^\n]*(keypoints|landmarks)', ClipFile.at(path).head())
+    head = ClipFile.at(path).head()
+    return not head or bool(re.search(rb'"people"\s*:\s*\{', head))
 
 
 class LineReader:
     """Frames that come as lines, and are numbered by them."""
 
     def __init__(self, model: Predictor, **options: Any) -> None:
-        self.layout = model.layout
+        self.layout, self.has_more = model.layout, False
         self.reading = Reading.of(model.layout, to_fractions=model.takes_fractions, **options)
         self.notes = [
             f'--{key} does not apply to JSON lines'
@@ -69,7 +70,11 @@ class LineReader:
         ]
 
     def people(self, line: bytes) -> dict[str, Any]:
-        people = parse_frame(line)
+        frame = _parse_frame(line)
+        people = frame.pop('people')
+        if frame and not self.has_more:
+            self.has_more = True
+            self.notes.append(f'ignored the keys {some(list(frame))}; each line is one frame')
         if self.reading.drop or self.reading.image_size:
             return {key: joints and self._converted(joints) for key, joints in people.items()}
         return people

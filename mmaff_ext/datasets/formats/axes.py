@@ -17,15 +17,18 @@ def _doubt(array: np.ndarray, *orders: str) -> Fault:
 
 def _step(array: np.ndarray) -> float:
     """How far joints are from those of the next index on the first of four axes."""
-    array = array[:40, :40, :, :2]
+    array = np.nan_to_num(array[:40, :40, :, :2], posinf=0, neginf=0)
     steps = np.abs(array[1:] - array[:-1])[(array[1:] != 0) & (array[:-1] != 0)]
-    steps = steps[np.isfinite(steps)]
     return float(np.median(steps)) if steps.size else np.nan
 
 
 def _bodies_or_frames_first(array: np.ndarray) -> str:
     first, second = array.shape[:2]
-    if first > second and (np.abs(array[:100]) > 0).any(axis=(0, 2, 3)).sum() == 1:
+    if (
+        first > 1
+        and (np.abs(array[:100, :100]) > 0).any(axis=(0, 2, 3)).sum() == 1
+        and second <= 100
+    ):
         return 'TMVC'  # with empty slots
     if min(first, second) <= 1 or (first <= 2 and second > _FEW):
         return 'MTVC' if first <= second or not second else 'TMVC'
@@ -47,16 +50,18 @@ def _likeness(shapes: np.ndarray) -> float:
 def _is_channels_first(array: np.ndarray, channels: int) -> bool:
     """ST-GCN's (C, T, V, M) has the shape of two or three bodies in 2D."""
     first, last = array.shape[0], array.shape[3]
-    if first not in (2, 3) or last > 2 or not array.size:
+    if first not in (2, 3) or last > 3 or not array.any():
         return False
     poses = np.nan_to_num(array, posinf=0, neginf=0).mean(axis=1)
-    if last == 1 or not poses[..., 1].any():
+    if not poses[..., 1:].any():
         return True
     if not poses[-1].any():
         return False
     bodies_first, bodies_last = _likeness(poses), _likeness(poses.transpose(2, 1, 0))
     if max(bodies_first, bodies_last) > 0.8 and abs(bodies_first - bodies_last) > 0.2:
         return bodies_last > bodies_first
+    if last == 3:
+        return False
     if first == 3 or max(bodies_first, bodies_last) > 0.8:
         if first == channels == 3:
             return True

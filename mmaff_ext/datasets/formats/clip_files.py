@@ -19,6 +19,7 @@ from .array_file import from_array, read_npy, read_npz
 from .checks import Fault, naming
 from .csv_file import read_csv
 from .finding import ClipFile, find_clips, find_files
+from .frame_order import check_one_person
 from .joint_names import arrange, find_layout
 from .json_file import read_json, read_json_frames, read_json_lines
 from .mat_file import read_mat
@@ -97,17 +98,19 @@ def _detections(file: ClipFile, reading: Reading) -> Detections:
     return _READERS[file.suffix](data, reading)
 
 
+def _told_layout(found: Detections, reading: Reading) -> LayoutSpec | None:
+    if not len(found.frames):
+        return None
+    channels = found.channels and ''.join(c for c in found.channels if c not in reading.drop)
+    if (layout := find_layout(replace(found, channels=channels))) is None:
+        raise Fault('does not name its joints; give --layout')
+    return layout
+
+
 def layout_in(file: ClipFile, reading: Reading) -> LayoutSpec | None:
     """The layout that a file tells by its format or by its joints' names, if it has a body."""
     with naming(file):
-        found = _detections(file, reading)
-        if not len(found.frames):
-            return None
-        if found.channels:
-            found.channels = ''.join(c for c in found.channels if c not in reading.drop)
-        if (layout := find_layout(found)) is None:
-            raise Fault('does not name its joints; give --layout')
-    return layout
+        return _told_layout(_detections(file, reading), reading)
 
 
 def _tracks(
@@ -118,6 +121,9 @@ def _tracks(
         return {}
     arrange(found, layout)
     tracks = to_tracks(*checked_rows(found, reading, layout), layout, found.notes, **options)
+    if found.used != {'axes'} and found.layout != 'ntu25':  # a slot or a sensor's ID is one person
+        for track in tracks.values():
+            check_one_person(track.joints)
     given = [key for key in ('columns', 'axes', 'image_size') if getattr(reading, key)]
     unused = [f'--{key.replace("_", "-")}' for key in given if key not in found.used]
     unused += [f'--drop {word}' for word in reading.drop if word not in found.used]
@@ -146,7 +152,10 @@ def read_bodies(
 ) -> np.ndarray:
     """As :func:`read_clip`, but a clip with no body is an empty array."""
     with naming(file):
-        return to_bodies(_detections(file, reading), reading, bodies, notes)
+        found = _detections(file, reading)
+        if reading.layout is None and (layout := _told_layout(found, reading)):
+            reading = replace(reading, layout=get_layout(layout), own_channels=True)
+        return to_bodies(found, reading, bodies, notes)
 
 
 def clips_in(folder: StrPath) -> tuple[list[ClipFile], list[ClipFile]]:
@@ -177,12 +186,6 @@ def clip_at(path: StrPath) -> ClipFile:
             if clip.name == path.name:
                 return clip._replace(whole_folder=False)
     return ClipFile.at(path)
-
-
-def with_layout(file: ClipFile, reading: Reading) -> Reading:
-    if reading.layout is not None or (layout := layout_in(file, reading)) is None:
-        return reading
-    return replace(reading, layout=get_layout(layout), own_channels=True)
 
 
 def log_notes(lines: Iterable[str]) -> None:
@@ -225,7 +228,7 @@ def read_clip(
     """
     file = path if isinstance(path, ClipFile) else clip_at(path)
     found: list[str] = []
-    keypoint = read_bodies(file, with_layout(file, Reading.of(layout, **options)), bodies, found)
+    keypoint = read_bodies(file, Reading.of(layout, **options), bodies, found)
     return _finish(_with_a_body(keypoint, file), file, found, notes)
 
 

@@ -1,20 +1,23 @@
 """What each column of a text file holds, by its name, by ``--columns``, or by its values."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import takewhile
 
 import numpy as np
 
 from ...skeleton import Layout
 from .checks import Fault
 from .joint_names import words_of
-from .reading import some
 
 _CONFIDENCE = ('c', 'conf', 'confidence', 'score', 'visibility', 'vis', 'v', 'likelihood', 'prob')
-_AXES = {'x': 'x', 'y': 'y', 'z': 'z'} | dict.fromkeys((*_CONFIDENCE, 'visible'), 'c')
-_TIMES = {'time', 'timestamp', 'seconds', 'sec'}
+_AXES = {'x': 'x', 'y': 'y', 'z': 'z'} | dict.fromkeys(
+    (*_CONFIDENCE, 'visible', 'probability'), 'c'
+)
+_TIMES = {'time', 'timestamp', 'seconds', 'sec', 'ts', 'millis', 'datetime'}
 _NUMBERING = {'id', 'idx', 'index', 'n', 'no', 'nr', 'num', 'number', 'name'}
 #: What else may be in the name of a column that orders the rows. `inference_time` does not.
 _COUNTING = {
@@ -22,9 +25,10 @@ _COUNTING = {
     *('in', 's', 'ms', 'msec', 'us', 'usec', 'ns'),
 }
 _PEOPLE = {'person', 'body', 'track', 'tracking', 'tracker', 'player', 'individual', 'animal'}
+_PEOPLE |= {'pid', 'uid', 'actor', 'target'}
 _JOINTS = {'joint', 'landmark', 'keypoint', 'point', 'node', 'bodypart', 'marker', 'lm', 'kp'}
 #: Columns with these words are no joints' places, if others are.
-_NOT_PLACES = {
+NOT_PLACES = {
     *('rot', 'rotation', 'orientation', 'ori', 'quat', 'quaternion', 'euler', 'angle', 'vel'),
     *('velocity', 'acc', 'accel', 'acceleration', 'bbox', 'box', 'world'),
 }
@@ -39,6 +43,7 @@ class Columns:
         values: For each joint of a row, the column of each of ``channels``.
         names: Those joints' names.
         roles: The columns of the ``frame``, ``time``, ``person`` and ``joint``, if there are any.
+        spare: The other columns that have a name, with that name.
         dropped: The words of ``--drop`` that applied.
     """
 
@@ -46,7 +51,7 @@ class Columns:
     channels: str | None = None
     names: list[str] | None = None
     roles: dict[str, int] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+    spare: dict[int, str] = field(default_factory=dict)
     dropped: frozenset[str] = frozenset()
 
 
@@ -55,7 +60,7 @@ def role(name: str) -> str | None:
     words = set(words_of(re.sub('(?i)(?<=[a-z]{4})(id|idx|index|number)$', r'_\1', name)))
     if words - _COUNTING == {'frame'} or words == {'frames'}:
         return 'frame'
-    if (words & _TIMES and words - _COUNTING <= _TIMES) or words == {'t'}:
+    if (words & _TIMES and words - _COUNTING - {'frame'} <= _TIMES) or words == {'t'}:
         return 'time'
     if words == {'id'} or (words & _PEOPLE and words - _NUMBERING <= _PEOPLE):
         return 'person'
@@ -92,15 +97,12 @@ def with_roles(values: list[list[int]], names: Sequence[str], /, **known: object
             roles.setdefault(kind, column)
     if len(values) > 1:
         roles.pop('joint', None)
-    elif 'joint' not in roles:  # one joint a row, so a plain ID or name is the joint's
-        plain = [c for c in others if set(words_of(names[c])) <= _NUMBERING and names[c]]
-        if plain:
-            roles = {k: c for k, c in roles.items() if c != plain[0]} | {'joint': plain[0]}
     if 'frame' in roles:
         roles.pop('time', None)
-    spare = [names[c] for c in others if c not in roles.values() and names[c] not in ('', 'skip')]
-    notes = [f'ignored the columns {some(spare)}'] if spare else []
-    return Columns(values, roles=roles, notes=notes, **known)  # type: ignore[arg-type]
+    spare = {
+        c: names[c] for c in others if c not in roles.values() and names[c] not in ('', 'skip')
+    }
+    return Columns(values, roles=roles, spare=spare, **known)  # type: ignore[arg-type]
 
 
 @lru_cache(maxsize=64)
@@ -113,18 +115,20 @@ def by_name(names: tuple[str, ...], drop: tuple[str, ...]) -> Columns | None:
     if 'image' in asked and any('world' in found for found in words):  # MediaPipe's other set
         unwanted |= {i for i, found in enumerate(words) if 'world' not in found}
         dropped |= {'image'}
-    others = {i for i, found in enumerate(words) if found & _NOT_PLACES}
+    others = {i for i, found in enumerate(words) if found & NOT_PLACES}
     every = _joint_columns(names, unwanted)
     joints = _joint_columns(names, unwanted | others) if others else every
-    joints = joints if len(joints) > (len(every) > 4) * 2 else every
+    is_set = 3 * len(joints) <= 2 * len(every) or any(w & {'box', 'bbox'} for w in words)
+    joints = joints if is_set and len(joints) > (len(every) > 4) * 2 else every
+    joints = [
+        joint for joint in joints if joint[0] or len(joints) < 5 or not joints[-1][0] + joints[1][0]
+    ]
     if not joints:
         return None
-    channels = ''.join(c for c in 'xyzc' if any(c in found for _, found in joints))
-    for name, found in joints:
-        if absent := [channel for channel in channels if channel not in found]:
-            if absent != ['c'] and absent[0] not in drop:
-                raise Fault(f'has no {absent[0]} column for {name!r:.40}, though others have one')
-            channels = channels.replace(absent[0], '')
+    # The odd ones out, such as a box's corners, are no joints.
+    kinds = [''.join(c for c in 'xyzc' if c in found) for _, found in joints]
+    channels = Counter(kinds).most_common(1)[0][0]
+    joints = [(name, found) for name, found in joints if found.keys() >= set(channels)]
     values = [[found[channel] for channel in channels] for _, found in joints]
     joint_names = [name for name, _ in joints]
     return with_roles(values, names, channels=channels, names=joint_names, dropped=dropped)
@@ -184,6 +188,20 @@ def _one_joint_a_row(numbers: np.ndarray, layout: Layout) -> Columns | None:
     return Columns([columns], roles=roles) if 2 <= len(columns) <= 4 else None
 
 
+def _stem(names: list[str]) -> str:
+    """What the names start with, such as ``nose`` in ``nosex`` and ``nosey``."""
+    shared = takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
+    return ''.join(letters[0] for letters in shared)
+
+
+def _check_stems(stems: list[str], names: list[str], layout: Layout) -> None:
+    """Columns are taken by position only if that cannot go against their names."""
+    text = re.sub('[\\W_]', '', ''.join(names).lower())
+    named = sum(re.sub('[\\W_]', '', joint.lower()) in text for joint in layout.joints)
+    if 2 * named > len(layout) and 2 * len(set(stems)) <= len(stems):
+        raise Fault('names its joints, but not their channels; end the names in _x, _y and so on')
+
+
 def by_values(names: Sequence[str] | None, numbers: np.ndarray, layout: Layout) -> Columns:
     """The columns where no name says x or y. Up to two before the joints may count frames."""
     channels, width = len(layout.channels), numbers.shape[1]
@@ -195,7 +213,13 @@ def by_values(names: Sequence[str] | None, numbers: np.ndarray, layout: Layout) 
     if names:
         named = [column for column in columns if role(names[column]) in (None, 'joint')]
         if named and len(named) % size == 0:
-            return with_roles(joints(named), names)
+            numbers_of = [re.findall('[0-9]{1,9}', names[column]) for column in named]
+            if len({re.sub('[0-9]+', '', names[c]) for c in named}) == 1 and all(numbers_of):
+                named.sort(key=lambda c: list(map(int, re.findall('[0-9]{1,9}', names[c]))))
+                return with_roles(joints(named), names)
+            stems = [_stem([names[c] for c in joint]) for joint in joints(named)]
+            _check_stems(stems, [names[column] for column in named], layout)
+            return with_roles(joints(named), names, names=stems if all(stems) else None)
     for end in (0, -1):  # empty columns that are not a whole joint are the sheet's margin
         empty = np.isnan(numbers[:, columns]).all(axis=0)[:: -1 if end else 1]
         for _ in range(int(np.append(empty, False).argmin()) % channels):
@@ -227,4 +251,11 @@ def by_values(names: Sequence[str] | None, numbers: np.ndarray, layout: Layout) 
         counting = all(_counts(numbers[:, column]) for column in columns[:extra])
         if not counting or (_counts(numbers[:, columns[-1]], strictly=False) and not plain):
             raise Fault(f'{cause}, and the first is not clearly a frame or a time; {advice}')
-    return Columns(joints(columns[extra:]), roles={'time': columns[0]} if extra else {})
+    by_joint = np.reshape(columns[extra:], (-1, channels))
+    by_channel = by_joint.reshape(channels, -1).T
+    row = np.nan_to_num(numbers[len(numbers) // 2], posinf=0)
+    # A joint's x and y differ more than two joints' x do.
+    narrow, wide = (np.median(np.ptp(row[order], axis=1)) for order in (by_joint, by_channel))
+    is_planar = len(by_joint) == len(layout) > 8 and narrow < 0.3 * wide
+    order = by_channel if is_planar else by_joint
+    return Columns(order.tolist(), roles={'time': columns[0]} if extra else {})

@@ -5,9 +5,10 @@ from itertools import takewhile
 
 import numpy as np
 
-from . import csv_frames
-from .checks import MAX_FRAMES, MAX_VALUES, Fault, check_limit, check_size, decode
+from . import frame_order
+from .checks import MAX_FRAMES, MAX_VALUES, Fault, check_limit, decode
 from .csv_columns import Columns, by_name, by_values, names_from_spec, role
+from .csv_long import gather_joints, with_joint_column
 from .csv_text import Table, find_delimiter, is_missing, split_line, to_number
 from .reading import Detections, Reading, some
 
@@ -34,8 +35,11 @@ def _kind(cells: list[str], width: int) -> str:
     return 'data' if enough else 'title'
 
 
-def _header(rows: list[list[str]]) -> tuple[tuple[str, ...], list[str] | None]:
+def _header(
+    rows: list[list[str]], is_spaced: bool = False
+) -> tuple[tuple[str, ...], list[str] | None]:
     """The columns' names, with their lines joined, and DeepLabCut's individuals."""
+    rows = [cells[1:] if cells[0] == '#' and is_spaced else cells for cells in rows]  # numpy's
     width = max(map(len, rows))
     *upper, last = ([*cells, *[''] * (width - len(cells))] for cells in rows[-_MAX_HEADER_LINES:])
     individuals = next((cells for cells in upper if cells[0] == 'individuals'), None)
@@ -53,7 +57,10 @@ def _header(rows: list[list[str]]) -> tuple[tuple[str, ...], list[str] | None]:
 
 def _split_top(lines: list[str], delimiter: str, notes: list[str]) -> tuple[list[list[str]], int]:
     """The header's lines, and the place of the first row of data."""
-    width = max(len(split_line(line, delimiter)) for line in lines[-3:])
+    width = max(
+        len(split_line(line, delimiter))
+        for line in (*lines[-3:], lines[len(lines) // 2], *lines[:6][-2:])
+    )
     rows = (split_line(line, delimiter) for line in lines[:_MAX_TITLE_LINES])
     top = list(takewhile(lambda cells: _kind(cells, width) != 'data', rows))
     headers = [i for i, cells in enumerate(top) if _kind(cells, width) == 'header']
@@ -80,34 +87,30 @@ def _fit_header(names: tuple[str, ...], table: Table) -> tuple[str, ...]:
 
 def _frame_rows(table: Table, columns: Columns, notes: list[str]) -> np.ndarray:
     """The rows that are neither empty nor a summary, such as a last one with the means."""
-    numbers = table.numbers
-    kept = (
-        ~np.isnan(numbers).all(axis=1)
-        if np.isnan(numbers[:, -1]).any()
-        else np.ones(len(numbers), bool)
-    )
+    numbers, flat = table.numbers, np.ravel(columns.values)
+    kept = np.ones(len(numbers), bool)
+    if np.isnan(numbers[:, flat[-1]]).any():
+        kept = ~np.isnan(numbers[:, flat]).all(axis=1)
+        if len(columns.values) == 1:  # a line without a joint's number is a place in the turn
+            kept |= 'joint' not in columns.roles and not columns.spare and not columns.roles
     strays = np.zeros(len(numbers), bool)
     for column in {0, *(columns.roles.get(key, 0) for key in ('frame', 'time'))}:
-        if not (finite := np.isfinite(numbers[:, column])).all():
-            words = np.array(
-                [cell.lower().rstrip(':.') in _SUMMARIES for cell in table.cells(column)]
-            )
-            counts = column in (columns.roles.get('frame'), columns.roles.get('time'))
-            strays |= words
-            if counts and finite[kept].mean() > 0.5:
-                strays[np.flatnonzero(finite)[-1] + 1 :] = True
+        if not np.isfinite(numbers[:, column]).all():
+            cells = [cell.lower().rstrip(':.') for cell in table.cells(column)]
+            strays |= [cell in _SUMMARIES for cell in cells]
+            counted = np.array([any(map(str.isdigit, cell)) for cell in cells])
+            if (
+                column not in flat
+                and counted[kept].mean() > 0.5
+                and column != columns.roles.get('person')
+            ):
+                after = np.flatnonzero(counted)[-1] + 1
+                strays[after:] |= [
+                    bool(cell) or kept[after:].sum() == 1 for cell in cells[after:]
+                ] or False
     if (strays := strays & kept).any():
         notes.append(f'ignored {strays.sum()} row(s) that are no frames, such as a summary')
     return np.flatnonzero(kept & ~strays)
-
-
-def _times(table: Table, column: int, rows: np.ndarray) -> np.ndarray:
-    numbers = table.numbers[rows, column]
-    if np.isfinite(numbers).all():
-        return numbers
-    cells = table.cells(column)  # such as clock times
-    ranks = {cell: rank for rank, cell in enumerate(dict.fromkeys(cells))}
-    return np.array([ranks[cells[row]] for row in rows], float)
 
 
 def _people(table: Table, columns: Columns, rows: np.ndarray) -> list[str] | None:
@@ -124,76 +127,22 @@ def _people(table: Table, columns: Columns, rows: np.ndarray) -> list[str] | Non
 
 def _frames(table: Table, columns: Columns, rows: np.ndarray, found: Detections) -> np.ndarray:
     column = columns.roles.get('frame', columns.roles.get('time'))
-    if column is None:
-        if len(set(found.people or ())) > 1:
-            raise Fault('has a column of body IDs, but none of frames or times')
-        return rows
-    times = _times(table, column, rows)
-    if 'frame' in columns.roles and (times % 1 == 0).all() and np.abs(times).max() < 2**53:
-        return csv_frames.by_number(times, found.people, found.notes)
-    return csv_frames.by_time(times, found.people, found.joints, found.notes)
-
-
-def _gather_joints(
-    table: Table, columns: Columns, rows: np.ndarray, found: Detections, reading: Reading
-) -> np.ndarray:
-    """Join rows of one joint each into bodies. Returns each body's first row."""
-    if 'joint' in columns.roles:
-        cells = table.numbers[rows, columns.roles['joint']]
-        if not np.isfinite(cells).all():
-            cells = np.array(table.cells(columns.roles['joint']))[rows]
-        names, firsts, joints = np.unique(cells, return_index=True, return_inverse=True)
-        if names.dtype.kind == 'f':  # a joint that is never seen has no row
-            count = max(len(reading.layout) if reading.layout else 0, len(names))
-            first = 1 if names[0] >= 1 and names[-1] >= count else 0
-            if names[0] < 0 or names[-1] - first >= count or (names % 1).any():
-                raise Fault(
-                    f'numbers its joints from {names[0]:g} to {names[-1]:g}, not {count} of them'
-                )
-            joints = (cells - first).astype(int)
-        else:
-            count, order = len(names), np.argsort(firsts)
-            found.names, joints = names[order].tolist(), np.argsort(order)[joints]
-    elif reading.layout is None:
-        raise Fault('has one joint on each line, and does not name them; give --layout')
-    else:
-        count = len(reading.layout)
-        joints = np.arange(len(rows)) % count
-        if len(rows) % count:
-            raise Fault(
-                f'has {len(rows)} lines of one joint each, which are no whole number of frames of '
-                f'the {count} joints of {reading.layout.name!r}'
-            )
-    keys = [
-        _times(table, columns.roles[k], rows)
-        for k in ('frame', 'time', 'person')
-        if k in columns.roles
-    ]
-    changes = np.zeros(len(rows), bool)
-    for key in keys:
-        changes[1:] |= key[1:] != key[:-1]
-    if (
-        keys and len(rows) > count and np.median(np.diff(joints) == 0)
-    ):  # all frames of a joint together
-        _, starts, bodies = np.unique(
-            np.stack(keys, 1), axis=0, return_index=True, return_inverse=True
+    if column is not None:
+        numbers = table.ranks(column, rows)
+        if (
+            'frame' in columns.roles and np.isinf(table.numbers[rows, column]).all()
+        ):  # images' names
+            named = frame_order.numbers_in(np.array(table.cells(column))[rows].tolist())
+            numbers = numbers if named is None else named
+        number = frame_order.by_number if 'frame' in columns.roles else frame_order.by_time
+        return number(numbers, found.people, found.joints, found.notes)
+    if len(set(found.people or ())) <= 1:
+        return rows if len(columns.values) > 1 else np.arange(len(rows))
+    if frame_order.in_blocks(found.people or ()):
+        raise Fault(
+            'has a column of body IDs, but none of frames or times; name one with --columns'
         )
-    else:
-        runs = np.cumsum(changes)
-        order = np.argsort(runs * count + joints, kind='stable')
-        is_repeat = np.diff((runs * count + joints)[order], prepend=-1) == 0
-        turns = np.empty(len(rows), int)  # a joint's second row in a run is another body's
-        places = np.arange(len(rows))
-        turns[order] = places - np.maximum.accumulate(np.where(is_repeat, 0, places))
-        _, starts, bodies = np.unique(
-            runs * (turns.max() + 1) + turns, return_index=True, return_inverse=True
-        )
-    check_size((len(starts), count, found.joints.shape[2]))
-    gathered = np.full((len(starts), count, found.joints.shape[2]), np.nan)
-    gathered[bodies, joints] = found.joints[:, 0]
-    found.damage = {int(bodies[row]): cause for row, cause in found.damage.items()}
-    found.joints = gathered
-    return rows[starts]
+    return frame_order.by_time(np.zeros(len(rows)), found.people, found.joints, found.notes)
 
 
 def _mark_damage(table: Table, columns: Columns, rows: np.ndarray, found: Detections) -> None:
@@ -240,7 +189,7 @@ def _read_table(lines: list[str], numbers: np.ndarray, reading: Reading) -> Dete
             return Detections.empty()
         raise Fault('has no row of numbers', 1)
     table = Table(lines[start:], numbers[start:], delimiter)
-    names, individuals = _header(header) if header else (None, None)
+    names, individuals = _header(header, delimiter == ' ') if header else (None, None)
     try:
         if reading.columns:
             filled = np.flatnonzero(~np.isnan(table.numbers).all(axis=0))
@@ -255,26 +204,30 @@ def _read_table(lines: list[str], numbers: np.ndarray, reading: Reading) -> Dete
         raise Fault(str(fault), int(numbers[start - bool(header)])) from fault
     if not len(rows := _frame_rows(table, columns, notes)):
         return Detections.empty()
+    if len(columns.values) == 1:
+        if len(rows) > 1 and table.widths[rows[-1]] < table.numbers.shape[1] and columns.roles:
+            rows = rows[:-1]
+            notes.append('dropped the last line, which is cut')
+        columns = with_joint_column(table, columns, rows, reading.layout)
+    notes += [f'ignored the columns {some(list(columns.spare.values()))}'] * bool(columns.spare)
     table.check_decimal_marks(np.ravel(columns.values).tolist())
     joints = table.numbers.take(columns.values, axis=1)
     found = Detections(
         rows, joints if len(rows) == len(joints) else joints[rows], None, columns.channels
     )
-    found.notes, found.used = notes + columns.notes, {'columns', *columns.dropped}
+    found.notes, found.used = notes, {'columns', *columns.dropped}
     _mark_damage(table, columns, rows, found)
     if (columns.channels or '').endswith('c') and (blank := np.isnan(found.joints[..., -1])).any():
         # SLEAP gives no score to a joint that was placed by hand.
         found.joints[..., -1][blank := blank & ~np.isnan(found.joints[..., 0])] = 1
         found.notes += ['joints with no confidence count as sure'] * bool(blank.any())
     if len(columns.values) == 1:
-        rows = _gather_joints(table, columns, rows, found, reading)
+        rows = gather_joints(table, columns, rows, found, reading.layout)
     else:
         found.names = columns.names or [str(i) for i in range(len(columns.values))]
     check_limit(len(rows), MAX_FRAMES, 'rows')
     found.people, found.lines = _people(table, columns, rows), table.line_numbers[rows]
     found.frames = _frames(table, columns, rows, found)
-    if len(columns.values) == 1 and not {'frame', 'time'} & columns.roles.keys():
-        found.frames = np.arange(len(rows))
     if individuals:
         _part_individuals(found, [individuals[values[0]] for values in columns.values])
     found.layout = 'mediapipe33' if found.joints.shape[1] == 33 else None

@@ -92,8 +92,9 @@ class Table:
 
     def _read_cell_by_cell(self) -> None:
         self.widths = np.array(list(map(len, self.rows)))
-        width = int(np.bincount(self.widths)[::-1].argmax())
-        width = int(self.widths.max()) - width  # the commonest, or the widest of those
+        # The commonest, or the widest of those. A frame with nobody may be just its number.
+        counts = np.bincount(self.widths[self.widths > min(2, self.widths.max() - 1)])
+        width = len(counts) - 1 - int(counts[::-1].argmax())
         check_limit(len(self.rows) * width, MAX_VALUES, 'cells')
         self.numbers = np.full((len(self.rows), width), np.nan)
         for i, cells in enumerate(self.rows):
@@ -107,6 +108,14 @@ class Table:
             return [cells[column] if column < len(cells) else '' for cells in self.rows]
         separator = None if self.delimiter == ' ' else self.delimiter
         return [line.split(separator, column + 1)[column].strip() for line in self.lines]
+
+    def ranks(self, column: int, rows: np.ndarray) -> np.ndarray:
+        """Its numbers or, if it has text such as clock times, the order of their first use."""
+        if np.isfinite(numbers := self.numbers[rows, column]).all():
+            return numbers
+        cells = self.cells(column)
+        ranks = {cell: rank for rank, cell in enumerate(dict.fromkeys(cells))}
+        return np.array([ranks[cells[row]] for row in rows], float)
 
     def check_decimal_marks(self, columns: Sequence[int]) -> None:
         """Refuse a file whose points or commas may be thousands separators."""

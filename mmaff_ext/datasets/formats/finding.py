@@ -6,6 +6,7 @@ import stat
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple, Self
 from zipfile import ZipFile
@@ -17,7 +18,7 @@ from .checks import MAX_FILE_BYTES, Fault, check_limit, naming
 from .reading import some
 from .yolo_file import is_yolo
 
-_NUMBERED = re.compile(r'(.*?)([0-9]{1,15})([^0-9/]*)', re.DOTALL)
+_DIGITS = re.compile('([0-9]{1,15})')
 #: How one frame starts: OpenPose's, a list of Ultralytics' or MMPose's people, MediaPipe's joints.
 _JSON_FRAME = re.compile(
     rb'\W*\{[^\[]*"people"\s*:|\W{0,3}\s*\[\s*\{\s*"(name"[^\[]*"box|x|keypoints"(?s:.*)"bbox)"'
@@ -40,13 +41,13 @@ def _kept_open(path: Path, version: tuple[int, int]) -> ZipFile:
 class ClipFile(NamedTuple):
     """A file called ``name`` below a folder, or in a zip archive.
 
-    With ``frames``, it stands for those files, and ``name`` is what they have in common.
+    With ``frames``, it stands for those numbered files, and ``name`` is what they have in common.
     """
 
     source: Path
     name: str
     packed: bool = False
-    frames: tuple[str, ...] = ()
+    frames: tuple[tuple[int, str], ...] = ()
     #: Whether the frames are all the clips in their folder.
     whole_folder: bool = False
 
@@ -63,19 +64,19 @@ class ClipFile(NamedTuple):
 
     @property
     def suffix(self) -> str:
-        return os.path.splitext(self.frames[0] if self.frames else self.name)[1].lower()
+        return os.path.splitext(self.frames[0][1] if self.frames else self.name)[1].lower()
 
     @property
     def stem(self) -> str:
         return os.path.splitext(self.name.rpartition('/')[2])[0]
 
     def read_frames(self) -> dict[int, bytes]:
-        """Each frame's file, by the last number in its name."""
+        """Each frame's file, by its number."""
         found, size = {}, 0
-        for name in self.frames:
+        for number, name in self.frames:
             data = ClipFile(self.source, name, self.packed).read_bytes()
             check_limit(size := size + len(data), MAX_FILE_BYTES, 'bytes or more')
-            found[_numbered(name)[1]] = data
+            found[number] = data
         if len(found) < len(self.frames):
             raise Fault('has two files for one frame')
         return found
@@ -150,21 +151,33 @@ def find_files(source: StrPath, suffixes: Collection[str] | None = None) -> list
     return sorted(files, key=lambda file: file.name)
 
 
-def _numbered(name: str) -> tuple[tuple[str, str], int]:
-    """What stands around the last number in a file's name, and that number, which is -1 if none."""
-    folder, slash, base = name.rpartition('/')
-    match = _NUMBERED.fullmatch(base)
-    return ((folder + slash + match[1], match[3]), int(match[2])) if match else ((name, ''), -1)
+def _series(files: list[ClipFile]) -> Iterator[tuple[str, list[tuple[int, ClipFile]]]]:
+    """Of files whose names differ only in numbers, those that differ only in the frame's."""
+    parts = [_DIGITS.split(file.name.rpartition('/')[2]) for file in files]
+    counts = {at: len({part[at] for part in parts}) for at in range(1, len(parts[0]), 2)}
+    varying = [at for at, count in counts.items() if count > 1] or list(counts)
+    # The last that varies, unless that only tells a few cameras apart.
+    at = varying[-1] if counts[varying[-1]] > 4 else max(reversed(varying), key=counts.__getitem__)
+    groups = defaultdict(list)
+    for file, part in zip(files, parts, strict=True):
+        later = ''.join(part[at + 1 :]).rpartition('.')[0] if varying[-1] > at else ''
+        name = ''.join(part[:at]).rstrip('._- ') + later or 'frames'
+        groups[''.join(file.name.rpartition('/')[:2]) + name].append((int(part[at]), file))
+    return ((name, sorted(group)) for name, group in groups.items())
+
+
+def _is_frame(head: bytes, suffix: str) -> bool:
+    if suffix == '.json':
+        is_video = re.search(rb'"(frame\w*|image_id|time\w*)"[^$]*"\1"', head)
+        return bool(_JSON_FRAME.match(head)) and not is_video
+    return is_yolo(head.rpartition(b'\n')[0] if len(head) == 65536 else head)
 
 
 def _are_frames(files: list[ClipFile]) -> bool:
-    heads = (head for file in files[:200] if len((head := file.head()).strip()) > 3)
-    head = next(heads, b'')
-    if files[0].suffix == '.json':
-        return bool(_JSON_FRAME.match(head)) and not re.search(
-            rb'"(frame\w*|image_id)"[^$]*"\1"', head
-        )
-    return is_yolo(head.rpartition(b'\n')[0] if len(head) == 65536 else head)
+    """A few files with contents vote, since any one may be cut."""
+    spread = (files[i] for i in sorted(range(len(files)), key=lambda i: i * 0.618 % 1))
+    heads = list(islice((head for file in spread if len((head := file.head()).strip()) > 3), 3))
+    return 2 * sum(_is_frame(head, files[0].suffix) for head in heads) >= max(len(heads), 1)
 
 
 def _is_prose(file: ClipFile) -> bool:
@@ -180,19 +193,18 @@ def find_clips(
     others: list[ClipFile] = []
     series = defaultdict(list)
     for file in files:
-        around, number = _numbered(file.name)
-        if file.suffix in ('.json', '.txt') and number >= 0:
-            series[around].append((number, file))
+        folder, _, base = file.name.rpartition('/')
+        if file.suffix in ('.json', '.txt') and len(pattern := _DIGITS.split(base)) > 1:
+            series[folder, *pattern[::2]].append(file)
         else:
             (clips if file.suffix in suffixes else others).append(file)
-    for (start, _), numbered in series.items():
-        members = [file for _, file in sorted(numbered)]
+    for members in series.values():
         if not _are_frames(members):
             clips += members
             continue
-        name = start.rstrip('._- ')
-        name += 'frames' if name[-1:] in ('', '/') else ''
-        clips.append(members[0]._replace(name=name, frames=tuple(file.name for file in members)))
+        for name, numbered in _series(members):
+            frames = tuple((number, file.name) for number, file in numbered)
+            clips.append(members[0]._replace(name=name, frames=frames))
     prose = {f for f in clips if f.suffix == '.txt' and not f.frames and _is_prose(f)}
     clips = [clip for clip in clips if clip not in prose]
     folders = Counter(os.path.dirname(clip.name) for clip in clips)

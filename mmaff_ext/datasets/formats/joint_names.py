@@ -17,7 +17,7 @@ _SIDES = {'l': 'left', 'r': 'right'}
 _WORD = re.compile(r'\d+|[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+')
 _UNIT = re.compile(r'\s*[(\[](m|cm|mm|px|s|ms)[)\]]$')
 #: Sets of joints that differ only in these words, and in numbers, are bodies.
-_BODY_WORDS = {'p', 'person', 'body', 'actor', 'player', 'skeleton', 'a', 'b', 'left', 'right'}
+_BODY_WORDS = {'p', 'person', 'body', 'actor', 'player', 'skeleton', 'left', 'right'}
 
 type Words = tuple[str, ...]
 
@@ -58,6 +58,17 @@ def _by_name(found: list[Words], wanted: list[Words]) -> list[int]:
     return order
 
 
+def _order_by_name(names: Words, joints: Words) -> list[int]:
+    wanted = list(map(_key, joints))
+    joined = {''.join(words_of(joint)[::way]): _key(joint) for joint in joints for way in (1, -1)}
+    for numbers in (True, False) if len(set(wanted)) == len(wanted) else ():
+        keys = [_key(name, numbers) for name in names]  # without numbers, 0_nose is the nose
+        keys = [joined.get(key[0], key) if len(key) == 1 else key for key in keys]  # leftwrist
+        if order := _by_name(keys, wanted):
+            return order
+    return []
+
+
 def _by_number(names: Sequence[str], joints: int) -> list[int]:
     """In the order of a number in each name that counts the joints, if there is one."""
     numbers = [[int(w) for w in words_of(name) if w.isdecimal() and len(w) < 10] for name in names]
@@ -86,10 +97,9 @@ def _order(names: Words, joints: Words, layout: str) -> tuple[list[int], list[st
     """The file's joints for each body, one body after another, and what to say about them."""
     wanted, count = list(map(_key, joints)), len(joints)
     distinct = len(set(wanted)) == count
-    for numbers in (True, False):  # without them, 0_nose is the nose
-        if distinct and (order := _by_name([_key(name, numbers) for name in names], wanted)):
-            spare = [name for place, name in enumerate(names) if place not in set(order)]
-            return order, [f'ignored the joints {some(spare)}'] if spare else []
+    if order := _order_by_name(names, joints):
+        spare = [name for place, name in enumerate(names) if place not in set(order)]
+        return order, [f'ignored the joints {some(spare)}'] if spare else []
     if len(names) % count:
         raise Fault(f'has {len(names)} joints, but layout {layout!r} has {count}')
     order = _by_number(names, count)
@@ -135,25 +145,40 @@ def _tree(found: Detections) -> list[int]:
     points = np.ma.masked_invalid(found.joints[:: len(found.joints) // 20 + 1, :, :dims])
     lengths = np.ma.median(((points[:, None] - points[:, :, None]) ** 2).sum(axis=3) ** 0.5, axis=0)
     costs = 2 + (lengths / (lengths.max() + 1e-9)).filled(1)
-    for a, b in found.links:
-        costs[a, b] = costs[b, a] = costs[a, b] - 1.5
+    for link in found.links if isinstance(found.links, list) else ():
+        if not (
+            isinstance(link, list)
+            and len(link) == 2
+            and all(type(i) is int and 0 <= i < len(costs) for i in link)
+        ):
+            raise Fault(
+                f'has the link {link!r:.40}, which is not two joints counted from 0; give --layout'
+            )
+        costs[link, link[::-1]] %= 1
+        costs[link, link[::-1]] += 0.1
     root = int(costs.sum(axis=1).argmin())
     parents = breadth_first_order(minimum_spanning_tree(costs), root, directed=False)[1]
     return parents.clip(min=-1).tolist()
 
 
+@lru_cache(maxsize=64)
+def _builtin_with(names: Words) -> str | None:
+    """The largest built-in layout that has these names, or all but a few, such as a box's."""
+    found = []
+    for name in DECLARATIONS:
+        joints = tuple(get_layout(name).joints)
+        if len(names) >= len(joints) and (order := _order_by_name(names, joints)):
+            found += (
+                [(len(order), order == sorted(order), name)] if len(names) - len(order) <= 4 else []
+            )
+    return max(found, key=lambda fit: fit[:2])[2] if found else None
+
+
 def find_layout(found: Detections) -> str | dict[str, Any] | None:
     """The layout that a file's format or names tell, with the file's channels."""
     names, channels = list(found.names or ()), found.channels
-    known = [found.layout] if found.layout else []
-    for name in DECLARATIONS if names else ():
-        wanted = list(map(_key, get_layout(name).joints))
-        for numbers in (True, False):
-            keys = [_key(joint, numbers) for joint in names]
-            if len(_by_name(keys, wanted)) == len(names):
-                known.insert(0 if keys == wanted else len(known), name)
-    if known:
-        return f'{known[0]}:{channels}' if channels else known[0]
+    if known := _builtin_with(tuple(names)) or found.layout:
+        return f'{known}:{channels}' if channels else known
     are_words = len({_key(name, numbers=False) for name in names}) > 1
     if not (are_words and channels and len(set(names)) == len(names) <= 1000):
         return None

@@ -92,7 +92,11 @@ def _is_nested_lists(node: Any) -> bool:
 
 def read_json(data: bytes, reading: Reading) -> Detections:
     node = parse_json(data)
-    if not _is_nested_lists(node):
+    if isinstance(node, list) and node and isinstance(node[0], str):  # each frame's own JSON text
+        return read_json_frames(dict(enumerate(map(str, node))), reading, stamped=True)
+    if not _is_nested_lists(node) or (
+        isinstance(node, dict) and any(k.endswith('_names') for k in node)
+    ):
         return People(reading).read(node)
     scores = None
     notes: list[str] = []
@@ -104,12 +108,12 @@ def read_json(data: bytes, reading: Reading) -> Detections:
     return found
 
 
-def read_json_frames(frames: dict[int, bytes | str], reading: Reading) -> Detections:
-    """A JSON text for each frame."""
+def read_json_frames(frames: dict[int, Any], reading: Reading, stamped: bool = False) -> Detections:
+    """A JSON text for each frame. If ``stamped``, their own numbers count, and not the keys."""
     people = People(reading)
     for number, text in frames.items():
         try:
-            people.add_frame(number, parse_json(text))
+            people.add_entry(number, parse_json(text), stamped=stamped)
         except Fault as fault:
             people.add_damage(number, str(fault))
     return people.detections()
@@ -117,4 +121,4 @@ def read_json_frames(frames: dict[int, bytes | str], reading: Reading) -> Detect
 
 def read_json_lines(data: bytes, reading: Reading) -> Detections:
     lines = [line for line in decode(data).split('\n') if line.strip()]
-    return read_json_frames(dict(enumerate(lines)), reading)
+    return read_json_frames(dict(enumerate(lines)), reading, stamped=True)

@@ -1,29 +1,28 @@
 """People in JSON, as OpenPose, MMPose, AlphaPose, Ultralytics and MediaPipe write them."""
 
-import re
-from collections import Counter
-from itertools import chain
-from operator import itemgetter
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .checks import MAX_FRAMES, Fault, check_limit, check_size
+from . import frame_order
+from .checks import MAX_FRAMES, Fault, check_limit
+from .csv_columns import NOT_PLACES, role
+from .joint_names import words_of
+from .json_joints import Bodies, is_joint
 from .reading import Detections, Reading, some
 
-#: The keys of a file's frames, of a frame's people, and so on. The first with a value counts.
+#: The keys of a file's frames, of a frame's people and of a person's joints, the likeliest first.
 _FRAMES = ('instance_info', 'frames', 'data', 'results', 'predictions', 'annotations')
-_PEOPLE = ('people', 'instances', 'skeleton', 'persons', 'poses', 'bodies')
-_NUMBERS = ('frame_id', 'frame_index', 'frame_idx', 'frame', 'frame_number', 'image_id')
+_PEOPLE = ('people', 'instances', 'skeleton', 'persons', 'poses', 'bodies', 'detections')
 _JOINTS = (
-    *('pose_keypoints_2d', 'pose_keypoints', 'keypoints', 'keypoint', 'pose', 'joints'),
-    *('landmarks', 'pose_landmarks', 'hand_landmarks'),
-    *('world_landmarks', 'pose_world_landmarks', 'hand_world_landmarks', 'pose_keypoints_3d'),
-    *('hand_right_keypoints_2d', 'hand_left_keypoints_2d'),
+    *('pose_keypoints_2_d', 'pose_keypoints', 'keypoints', 'keypoint', 'pose', 'joints'),
+    *('landmarks', 'pose_landmarks', 'hand_landmarks', 'position', 'positions'),
+    *('world_landmarks', 'pose_world_landmarks', 'hand_world_landmarks', 'pose_keypoints_3_d'),
+    *('hand_right_keypoints_2_d', 'hand_left_keypoints_2_d'),
 )
-_IDS = ('track_id', 'tracker_id', 'person_id', 'idx', 'id')
-_CONFIDENCES = ('visibility', 'visible', 'confidence', 'score', 'c')
-_DIGITS = re.compile('[0-9]{1,15}')
+_SCORES = ('keypoint_scores', 'keypoint_score', 'scores', 'score')
+_NAMES = ('joint_names', 'keypoint_names', 'landmark_names')
 #: By the key that tells the tool, and the number of joints.
 _LAYOUTS = {
     ('pose_keypoints_2d', 18): 'openpose18',
@@ -46,280 +45,273 @@ def is_frames(node: Any) -> bool:
     return isinstance(node, dict)
 
 
-def _is_joint(node: Any) -> bool:
-    return isinstance(node, dict) and isinstance(node.get('x', ''), int | float | None)
+class _Keys(NamedTuple):
+    """Those of an object's keys that may hold each thing, the likeliest first."""
 
-
-def _whole_number(value: Any) -> int | None:
-    """AlphaPose names a frame ``12.jpg`` or ``out0000012.png``."""
-    if isinstance(value, str):
-        digits = _DIGITS.findall(value.rpartition('.')[0] or value)
-        return int(digits[-1]) if digits else None
-    return int(value) if isinstance(value, int | float) and abs(value) < 2**53 else None
+    people: list[str]
+    joints: list[str]
+    scores: list[str]
+    person: list[str]
+    frame: list[str]
+    time: list[str]
 
 
 class People:
-    """Collects the people of a file, or of a folder's files, frame by frame."""
+    """Collects the people of a file, or of a folder's files, entry by entry."""
 
     def __init__(self, reading: Reading) -> None:
-        self.reading = reading
-        self.frames: list[int] = []
-        self.ids: list[str] = []
-        self.values: list[Any] = []
-        self.scores: list[Any] = []
-        self.damage: dict[int, str] = {}
-        self.names: list[str] | None = None
+        self.reading, self.bodies = reading, Bodies()
+        #: For each body: its entry, its ID, and the key of its joints.
+        self.rows: list[tuple[int, str, str]] = []
+        #: Each entry's frame number or time, if it has one, and the key of those.
+        self.stamps: dict[int, Any] = {}
+        self.stamp_key = ''
         self.links: Any = ()
-        self.channels: str | None = None
         #: Each key that has a value, and those that were read.
         self.seen: set[str] = set()
         self.used: set[str] = set()
-        self._plans: dict[tuple[str, ...], list[list[str]]] = {}
+        self._known: dict[tuple[str, ...], _Keys] = {}
 
     def _wanted(self, key: str) -> bool:
-        words = set(key.split('_')) | (
-            {'image'} if key.endswith('landmarks') and 'world' not in key else set()
-        )
-        if asked := (words - {'z', 'c'}) & set(self.reading.drop):
-            self.used |= asked
+        words = set(words_of(key))
+        words |= {'image'} if 'landmarks' in words and 'world' not in words else set()
+        self.used |= (asked := (words - {'z', 'c'}) & set(self.reading.drop))
         return not asked
 
-    def _plan(self, node: dict) -> list[list[str]]:
-        """Those of its keys that may hold people, joints, an ID and a frame's number."""
-        if (keys := tuple(node)) not in self._plans:
-            self._plans[keys] = [
-                [k for k in kind if k in node and self._wanted(k)]
-                for kind in (_PEOPLE, _JOINTS, _IDS, _NUMBERS)
-            ]
-            self.seen.update(key for key, value in node.items() if value not in (None, [], ''))
-        return self._plans[keys]
+    def _among(self, node: dict, names: Sequence[str]) -> list[str]:
+        keys = {'_'.join(words_of(key)): key for key in node}
+        return [keys[name] for name in names if name in keys and self._wanted(keys[name])]
 
-    def add_damage(self, frame: int, cause: str) -> None:
-        self.damage[len(self.frames)] = cause
-        self._add(frame, '', None)
-
-    def _add(self, frame: int, person: str, values: Any, scores: Any = None) -> None:
-        self.frames.append(frame)
-        self.ids.append(person)
-        self.values.append(values)
-        self.scores.append(scores)
-
-    def _objects(self, joints: list | dict) -> list:
-        """MediaPipe's joints, each an object, in a list or under their names."""
-        if isinstance(joints, dict):
-            self.names = self.names or list(joints)
-            joints = [joints.get(name) for name in self.names]
-        first = next(filter(None, joints))
-        keys = [
-            'x',
-            'y',
-            *(['z'] if 'z' in first else []),
-            *[k for k in _CONFIDENCES if k in first][:1],
-        ]
-        if self.channels is None:
-            self.channels = ''.join(key if key in 'xyz' else 'c' for key in keys)
-            self.seen.update(first)
-            self.used.update(keys)
-        if 'name' in first:
-            self.used.add('name')
-            self.names = self.names or [str(joint['name']) for joint in joints]
-            by_name = {str(joint['name']): joint for joint in joints}
-            joints = [by_name.get(name) for name in self.names]
-        get = itemgetter(*keys)
-        return [get(joint) if joint else [None] * len(keys) for joint in joints]
-
-    def _add_joints(self, frame: int, person: str, joints: Any, scores: Any = None) -> None:
-        if type(joints) is list and type(joints[0]) is float:
-            pass  # flat, which is the commonest form
-        elif isinstance(joints, dict) and isinstance(joints.get('x'), list):  # Ultralytics
-            keys = [key for key in ('x', 'y', 'z', 'visible') if key in joints]
-            self.channels = ''.join(keys).replace('visible', 'c')
-            joints = list(zip(*(joints[key] for key in keys), strict=True))
-        elif isinstance(joints, dict) and not any(map(_is_joint, joints.values())):
-            self.names = self.names or list(joints)
-            joints = [joints.get(name) for name in self.names]
-        elif isinstance(joints, dict) or isinstance(first := next(filter(None, joints), 0), dict):
-            joints = self._objects(joints)
-        elif isinstance(first, list) and isinstance(next(filter(None, first), 0), dict | list):
-            for body in joints:  # MediaPipe's tasks give a list of people
-                self._add_joints(frame, '', body)
-            return
-        self._add(frame, person, joints, scores)
-
-    def _add_person(
-        self, frame: int, node: dict, joint_keys: list[str], id_keys: list[str]
-    ) -> None:
-        key = next((key for key in joint_keys if node[key]), None)
-        if key is None:
-            return
-        person = node[id_keys[0]] if id_keys else None
-        while isinstance(person, list) and len(person) == 1 and id_keys[0] != 'idx':
-            person = person[0]
-        person = '' if not isinstance(person, str | int | float) or person == -1 else str(person)
-        scores = node.get('keypoint_scores') or (node.get('score') if key == 'pose' else None)
-        scores = scores if isinstance(scores, list) else None
-        self.used.update(
-            (
-                key,
-                *id_keys[:1],
-                *(('keypoint_scores', 'score')[key == 'pose' :][:1] if scores else ()),
+    def _keys(self, node: dict) -> _Keys:
+        if (keys := self._known.get(names := tuple(node))) is None:
+            roles = {
+                key: {'image_id': 'frame', 'idx': 'person'}.get(key) or role(key) for key in node
+            }
+            keys = self._known[names] = _Keys(
+                *(self._among(node, kind) for kind in (_PEOPLE, _JOINTS, _SCORES)),
+                *(
+                    sorted((k for k in node if roles[k] == r), key=lambda k: 'track' not in k)
+                    for r in ('person', 'frame', 'time')
+                ),
             )
-        )
-        self._add_joints(frame, person, node[key], scores)
+            self.seen.update(key for key, value in node.items() if value not in (None, [], ''))
+        return keys
 
-    def add_frame(self, frame: int, node: Any) -> None:
-        try:
-            self._add_frame(frame, node)
-        except (LookupError, TypeError, ValueError, StopIteration, RecursionError) as error:
-            self.add_damage(frame, f'cannot be read ({error!r:.80})')
+    def add_damage(self, entry: int, cause: str) -> None:
+        self.rows.append((entry, '', ''))
+        self.bodies.add_damage(cause)
 
-    def _add_frame(self, frame: int, node: Any) -> None:
+    def _add_joints(
+        self, entry: int, person: str, key: str, joints: Any, scores: Any = None
+    ) -> None:
+        first = next(filter(None, joints), None) if type(joints) is list else None
+        if type(first) is list and isinstance(next(filter(None, first), 0), dict | list):
+            for i, body in enumerate(joints):  # one person's frames, or else a frame's people
+                if body:
+                    self._add_joints(
+                        i if person else entry, person, key, body, scores and scores[i]
+                    )
+        else:
+            self.bodies.add(joints, scores)
+            self.rows.append((entry, person, key))
+
+    def _add_person(self, entry: int, node: dict, keys: _Keys) -> None:
+        for key in keys.joints:
+            if node[key]:
+                person = node[keys.person[0]] if keys.person else None
+                if type(person) is list and len(person) == 1 and keys.person[0] != 'idx':
+                    person = person[0]
+                person = str(person) if type(person) in (str, int, float) and person != -1 else ''
+                scores = node[keys.scores[0]] if keys.scores else None
+                self.used.update(keys.person[:1], keys.scores[: type(scores) is list])
+                self._add_joints(
+                    entry, person, key, node[key], scores if type(scores) is list else None
+                )
+                return
+
+    def _add(self, entry: int, node: Any) -> None:
         if not node:
             return
         if isinstance(node, list):
-            first = next(filter(None, node), None)
-            if _is_joint(first) or not is_frames(node):
-                self._add_joints(frame, '', node)
+            if is_joint(next(filter(None, node), None)) or not is_frames(node):
+                self._add_joints(entry, '', '', node)
             else:
                 for person in node:
-                    self._add_frame(frame, person)
+                    self._add(entry, person)
             return
-        if not isinstance(node, dict):
-            raise TypeError(f'{node!r} is no frame')
-        people, joints, ids, _ = self._plan(node)
-        if people and not joints:
-            self.used.add(people[0])
-            self._add_frame(frame, node[people[0]])
-        elif joints:
-            self._add_person(frame, node, joints, ids)
-        elif all(_is_joint(x) or x is None for x in node.values()):
-            self.used.update(node)
-            self._add_joints(frame, '', node)
-        elif all(isinstance(x, list | None) for x in node.values()):
-            self.used.update(node)
-            for person, values in node.items():
-                if values:
-                    self._add_joints(frame, person or ' ', values)
-        elif not any(key in node for key in (*_NUMBERS, *_JOINTS)):
-            raise KeyError(f'no joints under {some(list(node))}')
+        keys = self._keys(node)
+        if keys.joints:
+            self._add_person(entry, node, keys)
+        elif keys.people:
+            self.used.add(keys.people[0])
+            self._add(entry, node[keys.people[0]])
+        elif len(joints := {key: x for key, x in node.items() if is_joint(x)}) > 1:
+            self.used.update(joints)
+            self._add_joints(entry, '', '', joints)
+        else:
+            self._add_by_keys(entry, node, keys)
 
-    def _number(self, node: Any) -> int | None:
-        for key in self._plan(node)[3] if isinstance(node, dict) else ():
-            if (number := _whole_number(node[key])) is not None:
+    def _add_by_keys(self, entry: int, node: dict, keys: _Keys) -> None:
+        """Each key is a person's ID or, if its value is a point, a joint's name."""
+        lists = {
+            key: x
+            for key, x in node.items()
+            if x and isinstance(x, list) and key not in keys.scores
+        }
+        points = {
+            key: x for key, x in lists.items() if len(x) <= 4 and isinstance(x[0], int | float)
+        }
+        if len(points) > 2:
+            self.used.update(points)
+            self._add_joints(entry, '', '', points)
+            return
+        for person, values in lists.items():
+            if (
+                person not in points
+                and self._wanted(person)
+                and not NOT_PLACES & set(words_of(person))
+            ):
+                self.used.add(person)
+                self._add_joints(entry, person or ' ', '', values)
+
+    def add_entry(self, entry: int, node: Any, *, stamped: bool = True) -> None:
+        """A frame, or one person in a frame. Its number is ``entry``, unless it has one itself."""
+        try:
+            if stamped and isinstance(node, dict):
+                keys = self._keys(node)
+                if (key := next(iter(keys.frame or keys.time), None)) and node[key] is not None:
+                    self.stamps[entry], self.stamp_key = node[key], key
+            self._add(entry, node)
+        except (
+            LookupError,
+            TypeError,
+            ValueError,
+            StopIteration,
+            RecursionError,
+            AttributeError,
+        ) as error:
+            self.add_damage(entry, f'cannot be read ({error!r:.80})')
+
+    def _entries(self, node: dict) -> list:
+        meta = node.get('meta_info')
+        if isinstance(meta, dict) and isinstance(meta.get('keypoint_id2name'), dict):
+            self.bodies.names = list(map(str, meta['keypoint_id2name'].values()))
+            self.links = meta.get('skeleton_links', ())
+            self.used.add('meta_info')
+        for key in self._among(node, _NAMES):
+            if isinstance(node[key], list):
+                self.bodies.names = list(map(str, node[key]))
                 self.used.add(key)
-                return number
-        return None
+        lists = [
+            key for key in self._among(node, (*_FRAMES, *_JOINTS)) if isinstance(node[key], list)
+        ]
+        lists = [
+            k
+            for k in lists
+            if k in _FRAMES
+            or isinstance(next(filter(None, node[k]), None), list | None)
+            or not is_joint(node[k][0])
+        ]
+        if (
+            not lists
+            and len(node) == 1
+            and not (self._keys(node).people or self._keys(node).joints)
+        ):
+            lists = [
+                key for key, value in node.items() if isinstance(value, list) and is_frames(value)
+            ]
+        if lists:
+            self.seen.update(node)
+            self.used.add(lists[0])
+            return node[lists[0]]
+        bodies = (next(filter(None, x), None) for x in node.values() if isinstance(x, list))
+        are_tracks = any(
+            isinstance(x, list) and isinstance(next(filter(None, x), 0), list) for x in bodies
+        )
+        if all(any(map(str.isdigit, key)) for key in node) and not (
+            are_tracks and len(node) < max(map(len, filter(None, node.values())))
+        ):
+            return [{'frame': key, 'people': value} for key, value in node.items()]
+        return [node]
 
     def read(self, node: Any) -> Detections:
         """A whole file."""
-        if isinstance(node, dict):
-            meta = node.get('meta_info')
-            if isinstance(meta, dict) and isinstance(meta.get('keypoint_id2name'), dict):
-                self.names = list(map(str, meta['keypoint_id2name'].values()))
-                self.links = meta.get('skeleton_links', ())
-                self.used.add('meta_info')
-            keys = [
-                k for k in (*_FRAMES, *_JOINTS) if isinstance(node.get(k), list) and self._wanted(k)
+        entries = self._entries(node) if isinstance(node, dict) else node
+        check_limit(len(entries), MAX_FRAMES, 'frames')
+        for entry, item in enumerate(
+            [entries] if is_joint(next(filter(None, entries), None)) else entries
+        ):
+            self.add_entry(entry, item)
+        return self.detections(may_be_image=bool(self.seen & {'bbox', 'box'}))
+
+    def _frames(self, entries: np.ndarray, found: Detections, may_be_image: bool) -> np.ndarray:
+        stamps = [self.stamps.get(entry) for entry in entries.tolist()]
+        one_each = bool(np.diff(entries).all())
+        if self.stamps and None in stamps:  # a damaged entry's may be unknown
+            stamps = [
+                self.stamps.get(e, self.stamps.get(e - 1, self.stamps.get(e + 1)))
+                for e in entries.tolist()
             ]
-            keys = [k for k in keys if k in _FRAMES or not any(map(_is_joint, node[k]))]
-            if not keys and len(node) == 1 and not set(node) & {*_PEOPLE, *_JOINTS}:
-                keys = [key for key, value in node.items() if isinstance(value, list)]
-            if keys:
-                self.seen.update(node)
-                self.used.add(keys[0])
-                node = node[keys[0]]
-            elif all(_whole_number(key) is not None for key in node):
-                node = [{'frame': key, 'people': value} for key, value in node.items()]
-            else:
-                node = [node]
-        check_limit(len(node), MAX_FRAMES, 'frames')
-        first = next(filter(None, node), None)
-        is_image = _is_joint(first) or (
-            isinstance(first, dict)
-            and not set(first) & set(_NUMBERS)
-            and bool(set(first) & {'bbox', 'box'})
-        )
-        for place, frame in enumerate([node] if is_image else node):
-            number = self._number(frame)
-            self.add_frame(place if number is None else number, frame)
-        return self.detections()
+        if None not in stamps:
+            self.used.add(self.stamp_key)
+            is_time, numbers = role(self.stamp_key) == 'time', frame_order.numbers_in(stamps)
+            if numbers is None or (is_time and isinstance(stamps[0], str)):
+                ranks = {stamp: i for i, stamp in enumerate(dict.fromkeys(map(str, stamps)))}
+                numbers = np.array([ranks[str(stamp)] for stamp in stamps], float)
+            if not is_time and not (numbers % 1).any() and not one_each:
+                known = [''] * len(entries)  # an entry's bodies need no proof that they are several
+                return frame_order.by_number(numbers, known, found.joints, found.notes)
+            if one_each:
+                number = frame_order.by_time if is_time else frame_order.by_number
+                return number(numbers, found.people, found.joints, found.notes)
+        elif (
+            one_each
+            and found.people
+            and len(set(found.people)) > 1
+            and not frame_order.in_blocks(found.people)
+        ):
+            return frame_order.by_time(
+                np.zeros(len(entries)), found.people, found.joints, found.notes
+            )
+        elif one_each and may_be_image and frame_order.are_far_apart(found.joints):
+            return np.zeros(len(entries), int)
+        return entries
 
-    def _joints(self) -> np.ndarray:
-        """(K, V, C), or (K, V x C) from flat lists."""
-        sizes = Counter(len(values) for values in self.values if values is not None)
-        size = sizes.most_common(1)[0][0]
-        usual = next(values for values in self.values if values is not None and len(values) == size)
-        inner = next((len(joint) for joint in usual if isinstance(joint, list | tuple)), 0)
-        shape = (len(self.values), size, inner) if inner else (len(self.values), size)
-        check_size(shape)
-        try:
-            rows = list(chain.from_iterable(self.values)) if inner else self.values
-            if len(sizes) == 1 and not self.damage and set(map(len, rows)) == {shape[-1]}:
-                return np.fromiter(chain.from_iterable(rows), float).reshape(shape)
-        except (TypeError, ValueError, OverflowError):
-            pass
-        joints = np.full(shape, np.inf)
-        for row, values in enumerate(self.values):
-            try:
-                if values is not None:
-                    filled = [joint or [None] * inner for joint in values] if inner else values
-                    joints[row] = np.array(filled, float).reshape(shape[1:])
-            except (TypeError, ValueError, OverflowError):
-                self.damage[row] = f'has other values than the {size} of most frames'
-        return joints
-
-    def detections(self) -> Detections:
-        if len(self.damage) == len(self.values):
-            if self.damage:
-                raise Fault(f'is JSON of a form that is not read: a frame {self.damage[0]}')
-            return Detections.empty()
-        joints, channels = self._joints(), self.channels
-        has_scores = any(scores is not None for scores in self.scores)
-        if joints.ndim == 2:
-            each = 2 if has_scores else 4 if 'pose_keypoints_3d' in self.used else 3
-            if not self.used & {'pose_keypoints_2d', 'pose_keypoints_3d', 'image_id', 'pose'}:
-                each = (
-                    max(joints.shape[1] // len(self.reading.layout), 2)
-                    if self.reading.layout
-                    else each
+    def detections(self, may_be_image: bool = False) -> Detections:
+        # One set of joints counts, also in frames that have only another.
+        keys = {key for _, _, key in self.rows} - {''}
+        key = min(keys, key=lambda key: _JOINTS.index('_'.join(words_of(key))), default='')
+        kept = [i for i, row in enumerate(self.rows) if row[2] in (key, '')]
+        self.used.add(key)
+        if not kept:
+            if unread := sorted(
+                k for k in self.seen - self.used if role(k) is None and k != 'version'
+            ):
+                raise Fault(
+                    f'is JSON of a form that is not read: it has no joints under {some(unread)}'
                 )
-            elif not has_scores:
-                channels = 'xyzc' if each == 4 else 'xyc'
-            if joints.shape[1] % each:
-                raise Fault(f'has {joints.shape[1]} values for a person, not {each} for each joint')
-            joints = joints.reshape(len(joints), -1, each)
-        if joints.shape[2] not in ((2, 3) if has_scores else (2, 3, 4)):
-            raise Fault(f'has {joints.shape[2]} values for a joint')
-        if has_scores:
-            channels, scores = 'xyz'[: joints.shape[2]] + 'c', np.full(joints.shape[:2], np.inf)
-            for row, values in enumerate(self.scores):
-                if values is not None and len(values) == joints.shape[1]:
-                    try:
-                        scores[row] = values
-                    except (TypeError, ValueError, OverflowError):
-                        self.damage[row] = 'has a score that is not a number'
-            joints = np.concatenate([joints, scores[..., None]], axis=2)
-        if self.names is not None and len(self.names) != joints.shape[1]:
-            raise Fault(f'names {len(self.names)} joints, but has {joints.shape[1]}')
-        pairs = {pair for pair in zip(self.frames, self.ids, strict=True) if pair[1]}
-        # A tool that does not track may still give everyone the same number.
-        are_ids = len(pairs) == sum(map(bool, self.ids)) > 0
-        tools = (
-            name
-            for (key, count), name in _LAYOUTS.items()
-            if key in self.seen and count == joints.shape[1]
+            return Detections.empty()
+        flat = {'pose_keypoints_2d': 'xyc', 'pose_keypoints_3d': 'xyzc'}.get(key)
+        found = self.bodies.detections(
+            kept, flat or ('xyc' if 'image_id' in self.seen else None), self.reading.layout
         )
-        spare = sorted(self.seen - self.used)
-        return Detections(
-            np.array(self.frames),
-            joints,
-            self.ids if are_ids else None,
-            channels,
-            scores_apart=has_scores,
-            names=self.names,
-            links=self.links,
-            layout=next(tools, None),
-            damage=self.damage,
-            notes=[f'ignored the keys {some(spare)}'] if spare else [],
-            used=set(self.reading.drop) & self.used - {'z', 'c'},
+        entries, people, _ = zip(*(self.rows[i] for i in kept), strict=True)
+        found.people = people if any(people) else None
+        found.frames = self._frames(np.array(entries), found, may_be_image)
+        pairs = {pair for pair in zip(found.frames.tolist(), people, strict=True) if pair[1]}
+        if len(pairs) < sum(map(bool, people)):  # without tracking, a tool may give everyone one ID
+            found.people = None
+        if len(entries) > 20 + 3 * len(
+            set(found.frames.tolist())
+        ) ** 2 and not frame_order.are_far_apart(found.joints):
+            raise Fault(
+                "is JSON of a form that is not read: its people look like one person's frames"
+            )
+        seen, joints = self.seen | self.bodies.seen, found.joints.shape[1]
+        found.layout = next(
+            (x for (k, count), x in _LAYOUTS.items() if k in seen and count == joints), None
         )
+        if spare := sorted(seen - self.used - self.bodies.used):
+            found.notes.append(f'ignored the keys {some(spare)}')
+        found.links, found.used = self.links, set(self.reading.drop) & self.used - {'z', 'c'}
+        return found

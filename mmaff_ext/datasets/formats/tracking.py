@@ -1,5 +1,6 @@
 """Following people from frame to frame where a file gives them no IDs."""
 
+import warnings
 from itertools import pairwise
 
 import numpy as np
@@ -12,8 +13,10 @@ from .checks import MAX_BODIES, MAX_TRACKS, check_limit
 _PATIENCE = 15
 #: The most that joints move between two sightings, in the body's radius; both are mean squares.
 _REACH = 1.5
-#: A track this unsure beside the surest one is a ghost.
-_GHOST_CONFIDENCE = 0.7
+#: Two frames with no more rows than this are compared all at once.
+_FEW_ROWS = 8
+#: A track this unsure beside the surest one is a ghost, unless it stays and moves.
+_GHOST_CONFIDENCE = 0.75
 
 
 def follow(frames: np.ndarray, joints: np.ndarray, layout: Layout) -> np.ndarray:
@@ -47,19 +50,26 @@ def follow(frames: np.ndarray, joints: np.ndarray, layout: Layout) -> np.ndarray
             if costs.item(i, j) < max(reaches[start + i], reaches[rows[j]])
         }
 
-    # Whether a row is within reach of the one before, which is all that a lone body needs.
-    gaps = (left[1:] * right[:-1]).sum(axis=1) + 1e-9
-    near = (gaps < (masks[1:] * masks[:-1]).sum(axis=1) * reaches[1:]).tolist()
+    # Where the bodies' nearest in the frame before are all different, that is the best assignment.
+    turns = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+    nearest, least = np.full(len(frames), -1), np.array(reaches)
+    for back in range(1, min(2 * int(np.diff(starts).max()), _FEW_ROWS)):
+        shared = np.einsum('ij,ij->i', masks[back:], masks[:-back])
+        costs = (np.einsum('ij,ij->i', left[back:], right[:-back]) + 1e-9) / (shared + 1e-39)
+        rows = np.flatnonzero((costs < least[back:]) & (turns[back:] - turns[:-back] == 1))
+        nearest[rows + back], least[rows + back] = rows, costs[rows]
+    choices = nearest.tolist()
+
     tracks = [0] * len(frames)
     last: dict[int, int] = {}  # for the last row of each open track, when that was
     count = 0
     for now, (start, end) in enumerate(pairwise(starts.tolist())):
-        rows = [row for row, then in last.items() if now - then <= _PATIENCE]
-        if end - start == 1 and rows == [start - 1] and near[start - 1]:
-            matches = {start: start - 1}
+        open_rows = [row for row, then in last.items() if now - then <= _PATIENCE]
+        if sorted(choices[start:end]) == open_rows and end - open_rows[0] <= _FEW_ROWS:
+            matches = dict(enumerate(choices[start:end], start))
         else:
-            matches = match(start, end, rows) if rows else {}
-        last = {row: last[row] for row in rows if row not in matches.values()}
+            matches = match(start, end, open_rows) if open_rows else {}
+        last = {row: last[row] for row in open_rows if row not in matches.values()}
         for row in range(start, end):
             tracks[row] = tracks[matches[row]] if row in matches else count
             count += row not in matches
@@ -68,20 +78,37 @@ def follow(frames: np.ndarray, joints: np.ndarray, layout: Layout) -> np.ndarray
     return np.array(tracks)
 
 
+def _moves(points: np.ndarray) -> bool:
+    """Whether some joints of (T, V, D) points move beyond jitter. A coat on a hook does not."""
+    with warnings.catch_warnings(action='ignore'):  # of joints that are never seen
+        parts = np.stack(
+            [
+                np.nanmedian(part, axis=0)
+                for part in np.array_split(points[:300], min(max(len(points) // 8, 1), 30))
+            ]
+        )
+        reach = np.linalg.norm(np.nanmax(parts, axis=0) - np.nanmin(parts, axis=0), axis=1)
+        return bool(
+            np.nanquantile(reach, 0.75) > 0.25 * np.linalg.norm(np.nanstd(parts[0], axis=0))
+        )
+
+
 def ghosts(
     tracks: np.ndarray, frames: np.ndarray, joints: np.ndarray, layout: Layout, longest_ghost: float
 ) -> np.ndarray:
     """Which tracks are brief or unsure, while a better one is in view."""
     lengths = np.bincount(tracks)
-    sureness = ~np.isnan(mark_missing(joints, layout)[..., 0])
-    if layout.channels == 'xyc':  # a 3D pose's confidences are not a detector's
-        sureness = np.where(sureness, joints[..., -1], 0)
-    sureness = np.bincount(tracks, sureness.mean(axis=1)) / lengths
-    brief = (lengths <= min(max(0.1 * lengths.max(), 3), longest_ghost)) & (
-        3 * lengths < lengths.max()
-    )
-    best = sureness[~brief].max()
-    poor = brief | (sureness < min(_GHOST_CONFIDENCE * best, max(0.5, 0.4 * best)))
+    points = mark_missing(joints, layout)
+    seen = ~np.isnan(points[..., 0])
+    # A 3D pose's confidences are not a detector's.
+    sureness = np.where(seen, joints[..., -1], 0) if layout.channels == 'xyc' else seen
+    sureness = np.bincount(tracks, sureness.sum(axis=1) / seen.sum(axis=1)) / lengths
+    longest = min(max(0.1 * lengths.max(), 3), longest_ghost)
+    poor = (lengths <= longest) & (3 * lengths < lengths.max())
+    unsure = sureness < min(_GHOST_CONFIDENCE * sureness[~poor].max(), 0.5)
+    for track in np.flatnonzero(unsure & ~poor):
+        is_steady = 2 * lengths[track] > lengths.max()
+        poor[track] = not (is_steady and _moves(points[tracks == track][..., : layout.dims]))
     order = np.lexsort((-sureness[tracks], poor[tracks], frames))
     beside_better = np.diff(frames[order], prepend=frames[0] - 1) == 0
     return poor & (np.bincount(tracks[order], beside_better) > lengths / 2)

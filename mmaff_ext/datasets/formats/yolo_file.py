@@ -18,26 +18,45 @@ _START = re.compile(rb'\d{1,2}(?: (?:0\.\d*[1-9]\d*|1)){4}(?: [-+.e\d]+){6,}\s*'
 
 def is_yolo(data: bytes) -> bool:
     lines = list(filter(bytes.strip, data.removeprefix(BOM_UTF8).splitlines()))[:64]
-    return len({line[:2] for line in lines}) == 1 and all(map(_START.fullmatch, lines))
+    classes = [line[:2] for line in lines]  # in a table, these would count the frames
+    return 0 < len(set(classes)) <= max(len(lines) // 2, 2) and all(map(_START.fullmatch, lines))
+
+
+def _in_box(line: list[bytes], each: int, joints: int) -> float:
+    """The share of a line's joints that are in its box, if each has that many values."""
+    x, y, width, height, *values = map(float, line[1:])
+    points = np.reshape(values[: each * joints], (joints, each))[:, :2]
+    return float((np.abs(points - (x, y)) <= (0.6 * width, 0.6 * height)).all(axis=1).mean())
+
+
+def _channels(lines: list[list[bytes]], joints: int, is_told: bool) -> int:
+    line = sorted(lines[:9], key=len)[len(lines[:9]) // 2]
+    count = len(line) - 5
+    each = next((c for c in (3, 2) if 0 <= count - c * joints <= 2), 0)
+    fits = each and (count - each * joints < 2 or line[-1].isdigit())
+    with suppress(ValueError):  # the same number of values may be other joints
+        others = [_in_box(line, c, count // c) for c in (2, 3) if c != each and not is_told]
+        fits = fits and all(share < _in_box(line, each, joints) + 0.25 for share in others)
+    if not fits:
+        raise Fault(
+            f"has Ultralytics' lines with {count} values after the box, which are not {joints} "
+            'joints; give --layout'
+        )
+    return each
 
 
 def read_yolo_frames(frames: dict[int, bytes], reading: Reading) -> Detections:
     joints = len(reading.layout) if reading.layout else 17
     rows = [
-        (n, line.split()[5:])
+        (n, line.split())
         for n, data in frames.items()
         for line in data.splitlines()
         if line.strip()
     ]
     if not rows:
         return Detections.empty()
-    count = len(rows[len(rows) // 2][1])
-    each = next((c for c in (3, 2) if 0 <= count - c * joints <= 2), None)
-    if each is None:
-        raise Fault(
-            f"has Ultralytics' lines with {count} values after the box, "
-            f'which are not {joints} joints; give --layout'
-        )
+    each = _channels([cells for _, cells in rows[:9]], joints, reading.layout is not None)
+    rows = [(number, cells[5:]) for number, cells in rows]
     size = each * joints
     values = np.full((len(rows), size), np.inf)
     for target, (_, cells) in zip(values, rows, strict=True):

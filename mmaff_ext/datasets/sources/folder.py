@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from ...errors import InputError
@@ -160,8 +160,9 @@ def folder_source(
             raise InputError('\n'.join(faults))
     else:
         clips, faults = label_by_folder(files), []
-        folders = {clip.label for clip in label_by_folder([*files, *others])}
-        if clips and (empty := sorted(folders - {clip.label for clip in clips})):
+        folders = {os.path.dirname(file.name) for file in others} - {''}
+        having = {str(folder) for file in files for folder in PurePosixPath(file.name).parents}
+        if empty := sorted(folders - having):
             notes.append(f'these folders have no clip, and are no classes: {some(empty)}')
     clips.sort(key=lambda clip: clip.file.name)
     names = _class_names(clips, source, notes)

@@ -11,6 +11,7 @@ from ...errors import InputError
 from ..formats.checks import Fault, decode, naming
 from ..formats.csv_text import Row, read_rows, to_number
 from ..formats.finding import ClipFile
+from ..formats.joint_names import words_of
 from ..formats.reading import some
 
 _SPLITS = {
@@ -18,9 +19,6 @@ _SPLITS = {
     **dict.fromkeys(('val', 'valid', 'validation', 'dev'), 'val'),
     **dict.fromkeys(('test', 'testing', 'eval', 'evaluation', 'holdout'), 'test'),
 }
-_SPLIT_NAME = re.compile(
-    rf'(?:(?:data|clips|split)\W*_*)?({"|".join(_SPLITS)})(?:\W*_*(?:set|data|split|clips|files|samples|dataset))?\W*_*\d*'
-)
 #: How programs write a missing cell. Na and Nan are names.
 _NO_SUBJECT = ('-', 'NA', 'N/A', 'n/a', '#N/A', 'NaN', 'nan', 'null', 'NULL', 'None')
 #: Columns that label a part of a file.
@@ -47,9 +45,25 @@ def _composed(text: str) -> str:
 
 
 def _split_named(text: str) -> str | None:
-    """Such as ``Train``, ``test_set`` and ``validation data``."""
-    match = _SPLIT_NAME.fullmatch(text.lower())
-    return _SPLITS[match[1]] if match else None
+    """Such as ``Train``, ``test_set`` and ``xsub_val``."""
+    words = words_of(re.sub('(?i)(?<=[a-z]{3})(set|data)$', r'_\1', text))
+    named = {_SPLITS[word] for word in words if word in _SPLITS}
+    return named.pop() if len(named) == 1 else None
+
+
+def _folder_splits(files: Sequence[ClipFile]) -> dict[ClipFile, tuple[list[str], str | None]]:
+    """Each file's path without the folder of its split, at any depth, and that split."""
+    paths = {file: file.name.split('/') for file in files}
+    for depth in range(max(map(len, paths.values()), default=0)):
+        inside = {file: parts for file, parts in paths.items() if len(parts) > depth + 1}
+        splits = {name: _split_named(name) for name in {parts[depth] for parts in inside.values()}}
+        if len(set(splits.values()) - {None}) > 1:
+            if strays := [name for name, split in splits.items() if split is None]:
+                raise InputError(
+                    f'{files[0].source}: has folders for splits, but also {min(strays)!r}'
+                )
+            return {f: ([*p[:depth], *p[depth + 1 :]], splits[p[depth]]) for f, p in inside.items()}
+    return {file: (parts, None) for file, parts in paths.items()}
 
 
 def _folded(text: str) -> str:
@@ -66,25 +80,16 @@ def plain_spelling(text: str) -> str:
 
 
 def label_by_folder(files: Sequence[ClipFile]) -> list[Labelled]:
-    """``CLASS/clip`` or ``SPLIT/CLASS/clip``. Files outside those folders are not labelled."""
-    paths = {file: file.name.split('/') for file in files}
+    """``CLASS/clip``, with perhaps a split above or below. Other files are not labelled."""
+    found = _folder_splits(files)
+    paths = {file: parts for file, (parts, _) in found.items()}
     while True:
         paths = {file: parts for file, parts in paths.items() if len(parts) > 1}
-        tops = {parts[0] for parts in paths.values()}
-        if len(tops) != 1:
-            break
+        if len({parts[0] for parts in paths.values()}) != 1:
+            return [
+                Labelled(f, _composed(parts[0]), split=found[f][1]) for f, parts in paths.items()
+            ]
         paths = {file: parts[1:] for file, parts in paths.items()}  # a folder around them all
-    parts_named = {_split_named(top) for top in tops}
-    if 'train' not in parts_named or len(parts_named - {None}) < 2:
-        return [Labelled(file, _composed(parts[0])) for file, parts in paths.items()]
-    if None in parts_named:
-        stray = min(top for top in tops if not _split_named(top))
-        raise InputError(f'{files[0].source}: has folders for splits, but also {stray!r}')
-    return [
-        Labelled(file, _composed(parts[1]), split=_split_named(parts[0]))
-        for file, parts in paths.items()
-        if len(parts) > 2
-    ]
 
 
 def _finder(files: Sequence[ClipFile]) -> Callable[[str], list[ClipFile]]:
@@ -133,7 +138,7 @@ def _other_columns(header: Row, rows: list[Row], columns: dict[str, int], notes:
             raise Fault(cause, header.line)
         if 'split' not in columns and all(map(_split_named, cells)):
             columns['split'] = i
-        elif 'split' not in columns and re.search('train|test|split', plain):
+        elif 'split' not in columns and re.search('train|test|split|fold$', plain):
             cause = f'{name!r} may be a split; call it split, with the values train, val and test'
             raise Fault(cause, header.line)
         else:
@@ -187,4 +192,9 @@ def label_by_table(
                 raise InputError(f'{table}, line {line}: {row["file"]!r} is also in an earlier row')
             continue
         faults.append(f'{table}, line {line}: {cause}')
-    return list(clips.values()), faults
+    if 'split' in columns:
+        return list(clips.values()), faults
+    folders = _folder_splits(list(clips))
+    return [
+        clip._replace(split=folders.get(file, ([], None))[1]) for file, clip in clips.items()
+    ], faults
