@@ -20,6 +20,8 @@ GROUPS: dict[str, Callable[[int], Iterator[Row]]] = {
     for function in (
         networks.training,
         networks.large_batch,
+        networks.gpu,
+        networks.compiled,
         networks.bodies,
         networks.shapes,
         networks.memory,

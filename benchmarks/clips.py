@@ -21,6 +21,11 @@ def make_clips(count: int, joints: int = 25, pairs: float = TWO_BODY_SHARE) -> l
     return clips
 
 
+def repeated(clips: list[dict], count: int) -> list[dict]:
+    """Under new names. They share their arrays, in a pickle too."""
+    return [{**clips[i % len(clips)], 'frame_dir': f'c{i}'} for i in range(count)]
+
+
 def write_annotations(path: Path, clips: list[dict]) -> None:
     """The clips in order, the first 55 % for training, as in NTU-120 X-Sub."""
     names = [clip['frame_dir'] for clip in clips]

@@ -30,6 +30,8 @@ from .results import OURS
 
 ROOT = Path(__file__).parents[1]
 PLAIN, STGCNPP = 'plain', 'ST-GCN++'
+#: Our network with other settings than its defaults.
+VARIANTS: dict[str, dict] = {'eager': {'cuda_graphs': False}, 'compiled': {'compile': True}}
 #: The configs and scripts that come with MMAction2.
 UPSTREAM = Path(mmaction.__file__).parent / '.mim'
 _LAYOUTS = {25: 'ntu25', 17: 'h36m17', 33: 'mediapipe33:xyz'}
@@ -61,7 +63,8 @@ def make_config(case: Case, contender: str) -> Config:
     set_input(cfg, layout=_LAYOUTS[case.joints], bodies=case.slots, frames=case.frames)
     cfg.train_dataloader.batch_size = cfg.test_dataloader.batch_size = case.batch
     cfg.train_dataloader.sampler.shuffle = case.shuffle
-    if contender == OURS:
+    if contender in (OURS, *VARIANTS):
+        cfg.merge_from_dict(VARIANTS.get(contender, {}))
         cfg.model.backbone.precision = case.precision
         return cfg
     del cfg.model.neck, cfg.model.backbone.defer_last_taff

@@ -13,14 +13,16 @@ from mmengine.device import get_device
 
 from mmaff_ext.ops import compute_dtype
 
-from .clips import make_clips, write_annotations
+from .clips import make_clips, repeated, write_annotations
 from .contenders import PLAIN, STGCNPP, Case, started
 from .results import OURS, Row, rates
 
 ON_GPU = torch.cuda.is_available()
 #: On a GPU, a turn is far longer than the few batches that a loader has ready when it starts.
 STEPS_A_TURN = 40 if ON_GPU else 1
-_WARM_UP_STEPS = 2
+#: There, graphs are recorded once the norms' momenta have settled.
+_WARM_UP_STEPS = 120 if ON_GPU else 2
+_DISTINCT_CLIPS = 5000
 
 
 def default_dtype() -> torch.dtype:
@@ -38,7 +40,9 @@ def race(
     memory: dict[str, list[float]] = {}
     with TemporaryDirectory() as folder:
         ann_file = Path(folder, 'clips.pkl')
-        write_annotations(ann_file, make_clips(3 * steps * case.batch, case.joints, case.pairs))
+        count = 3 * steps * case.batch
+        clips = make_clips(min(count, _DISTINCT_CLIPS), case.joints, case.pairs)
+        write_annotations(ann_file, repeated(clips, count))
         for heat in [[name] for name in contenders] if apart else [list(contenders)]:
             with ExitStack() as stack:
                 running = {n: stack.enter_context(started(case, n, ann_file)) for n in heat}
@@ -66,6 +70,21 @@ def training(turns: int) -> Iterator[Row]:
 
 def large_batch(turns: int) -> Iterator[Row]:
     yield from _training(128, turns) if ON_GPU else _training(64, (turns + 1) // 3 or 1)
+
+
+def gpu(turns: int) -> Iterator[Row]:
+    """The shipped configs, shuffled, so that the number of bodies changes as in a real run."""
+    if ON_GPU:
+        joint = Case(batch=64, shuffle=True)
+        yield from race('Training, joint, batch 64', joint, turns, (PLAIN, OURS, 'eager'))
+        yield from race('Training, limb, batch 64', replace(joint, stream='limb'), turns)
+        yield race('Testing, batch 64', replace(joint, tool='test'), turns)[0]
+
+
+def compiled(turns: int) -> Iterator[Row]:
+    """Not shuffled, so that one size of batch is compiled."""
+    if ON_GPU:
+        yield race('Training, joint, batch 64', Case(batch=64), turns, (PLAIN, OURS, 'compiled'))[0]
 
 
 def bodies(turns: int) -> Iterator[Row]:

@@ -37,14 +37,22 @@ class Progress:
         )
         self.bar.add_task(description, total=total, completed=done)
         (self.task,) = self.bar.tasks
-        self.total = total
         self.bar.start()
         console.show_cursor()  # an error would leave it hidden
         self.shown, self.wait = time.monotonic(), _FIRST_WAIT if self.bar.disable else 0.1
 
     def _log(self, seconds: float, meaning: str) -> None:
-        count = f'{self.task.completed}/{self.total}'
+        count = f'{self.task.completed}/{self.task.total:.0f}'
         say(f'{self.task.description}: {count}, {timedelta(seconds=round(seconds))} {meaning}')
+
+    def extend(self, total: int, done: int) -> None:
+        """Take in more work, of which some is done."""
+        self.task.total, self.task.finished_time = (self.task.total or 0) + total, None
+        self.task.completed += done
+
+    def say(self, text: str) -> None:
+        """Above the bar."""
+        self.bar.console.out(text, highlight=False)
 
     def advance(self) -> None:
         self.bar.advance(self.task.id)

@@ -1,5 +1,6 @@
 import os
 import tarfile
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,8 @@ import torch
 from hypothesis import settings
 from mmengine.registry import init_default_scope
 
-from mmaff_ext.ops import kernels
+from mmaff_ext.ops import full_float32, gpu, kernels
+from mmaff_ext.ops.dispatch import kernels_for
 
 from .helpers import ROOT, write_annotations
 
@@ -30,11 +32,23 @@ def _seeded():
 
 @pytest.fixture(params=['kernels', 'pytorch'])
 def either_path(request, monkeypatch):
-    """The CPU kernels, and PyTorch's own operations, which a GPU runs."""
+    """The CPU kernels, and PyTorch's own operations, which run everywhere."""
     if request.param == 'pytorch':
         monkeypatch.setattr(kernels, 'ENABLED', False)
     elif not kernels.ENABLED:
         pytest.skip('the kernels do not run on this machine')
+
+
+@pytest.fixture(params=['kernels', 'pytorch', 'triton'])
+def every_path(request, monkeypatch):
+    """The GPU kernels too: on a GPU, or under TRITON_INTERPRET=1, which has no bf16."""
+    monkeypatch.setattr(kernels, 'ENABLED', kernels.ENABLED and request.param == 'kernels')
+    monkeypatch.setattr(gpu, 'ENABLED', request.param == 'triton')
+    on_gpu = request.param == 'triton' and torch.cuda.is_available()
+    with torch.device('cuda') if on_gpu else nullcontext(), full_float32():
+        if request.param != 'pytorch' and not kernels_for(torch.ones(1)):
+            pytest.skip('the kernels do not run on this machine')
+        yield
 
 
 @pytest.fixture(scope='session')

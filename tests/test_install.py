@@ -43,6 +43,7 @@ def test_a_wheel_has_the_configs_and_the_report(tmp_path, source):
 
     assert files(site / 'mmaff_ext' / '.mim', 'configs/**/*.py') == files(ROOT, 'configs/**/*.py')
     assert files(site, 'mmaff_ext/*/*.jinja') == files(ROOT, 'mmaff_ext/*/*.jinja') != set()
+    assert files(site, '*/.mim/tools/train.py') and files(site, '*/.mim/model-index.yml')
     shutil.rmtree(source)
     where = 'import mmaff_ext; print(mmaff_ext.config_path("mmaff_ntu60_xsub_limb"))'
     found = run(sys.executable, '-c', where, cwd=tmp_path, PYTHONPATH=str(site))

@@ -65,14 +65,18 @@ def end_with_launcher() -> None:
         _end_after(wait)
 
 
-def start_worker(initialize: Callable[[int], None] | None, worker: int) -> None:
-    """A loader's ``worker_init_fn``. torch's own watch can block on a full pipe."""
+def end_with_parent() -> None:
     parent = os.getppid()
 
     def wait() -> None:
         while os.getppid() == parent:
-            time.sleep(0.5)
+            time.sleep(0.2)
 
     _end_after(wait)
+
+
+def start_worker(initialize: Callable[[int], None] | None, worker: int) -> None:
+    """A loader's ``worker_init_fn``. torch's own watch can block on a full pipe."""
+    end_with_parent()
     if initialize is not None:
         initialize(worker)

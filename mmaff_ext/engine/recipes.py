@@ -15,6 +15,7 @@ _STEPS = 2000
 #: With fewer training clips, the strong recipe has a small network on 32 frames.
 _SMALL_SET = 2000
 _SMALL_WIDTHS = (32, 64, 64)
+_STEPS_A_CHECKPOINT = 100
 #: It ends with the run.
 _COSINE = dict(type='CosineAnnealingLR', eta_min=0, convert_to_iter_based=True)
 
@@ -48,6 +49,8 @@ def scale_schedule(cfg: Any, epochs: int) -> None:
         cfg.param_scheduler = [warm_up, decay] if warm_up.end > 1 else [decay]
     else:
         raise InputError("param_scheduler is not a recipe's; set it and max_epochs, not --epochs")
+    if (interval := cfg.train_cfg.get('val_interval', 1)) > 1:
+        cfg.train_cfg.val_interval = max(interval * epochs // cfg.train_cfg.max_epochs, 1)
     cfg.train_cfg.max_epochs = epochs
 
 
@@ -84,6 +87,9 @@ def _strong(cfg: Any, clips: int) -> None:
     for step in pipeline_steps(cfg, 'SkeletonStream'):
         step['positions'] = True
     set_input(cfg, frames=32 if small else None)
+    if small:  # an epoch takes seconds, and validating and saving would add a third
+        cfg.train_cfg.val_interval = epochs // 10
+        cfg.default_hooks.checkpoint.interval = max(_STEPS_A_CHECKPOINT // (clips // batch), 1)
     if small and 'widths' in options_of(registered(MODELS, cfg.model.backbone.type))[0]:
         cfg.model.backbone.widths = _SMALL_WIDTHS
         cfg.model.cls_head.in_channels = _SMALL_WIDTHS[-1]

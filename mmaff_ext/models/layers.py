@@ -31,8 +31,7 @@ class Pointwise(nn.Linear):
         nn.init.zeros_(self.bias)
 
     def forward(self, x: Tensor, *, bias: bool = True) -> Tensor:
-        x = x if self.stride == 1 else x[:, :, :: self.stride].contiguous()
-        return ops.pointwise(x, self.weight, self.bias if bias else None)
+        return ops.pointwise(x, self.weight, self.bias if bias else None, self.stride)
 
 
 class TemporalConv(nn.Conv2d):
@@ -83,7 +82,7 @@ class BodyNorm(nn.BatchNorm1d):
     ) -> Tensor:
         """The norm, ``add`` and the ReLU in one pass over memory."""
         y, by = self._learn(x, bodies, add, relu) if self.training else self._infer(x, add, relu)
-        if relu and add is None:  # the next layer need not store it
+        if relu and add is None and y.is_cpu:  # on a GPU, time is dearer than memory
             return ops.recomputable(y, partial(ops.normalize, x.values, by, relu=True))
         return y
 
@@ -104,11 +103,7 @@ class BodyNorm(nn.BatchNorm1d):
         y, mean, var = ops.weighted_batch_norm(
             x.values, self.weight, self.bias, x.bias, bodies, self.eps, add, relu
         )
-        with torch.no_grad():
-            batches = self.num_batches_tracked.add_(1)
-            rate = 1 / batches.to(mean.dtype) if self.momentum is None else self.momentum
-            self.running_mean.lerp_(mean if x.bias is None else mean + x.bias, rate)
-            self.running_var.lerp_(var * (count / (count - 1)), rate)
+        ops.track_statistics(self, mean, var, x.bias, count)
         return y, Scaling(mean, var, self.weight, self.bias, self.eps)
 
 

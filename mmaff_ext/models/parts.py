@@ -75,7 +75,8 @@ def _takes_bodies(forward: Callable) -> bool:
 
 def takes_bodies(layer: nn.Module) -> bool:
     """Whether its ``forward`` has ``bodies``, ``*args`` or another required second argument."""
-    return _takes_bodies(type(layer).forward)
+    find = _takes_bodies.__wrapped__ if torch.compiler.is_compiling() else _takes_bodies
+    return find(type(layer).forward)  # the compiler warns of a cache
 
 
 def _channels_second(norm: nn.Module, x: Tensor) -> Tensor:

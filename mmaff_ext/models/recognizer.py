@@ -1,5 +1,6 @@
 """A GCN recognizer that calls its neck."""
 
+from collections.abc import Callable
 from typing import Any
 
 from mmaction.models import FeatureHead, RecognizerGCN
@@ -21,6 +22,19 @@ def _class_of(part: dict) -> type:
     return kind
 
 
+class Network(nn.Module):
+    """A recognizer's ``MMAFF`` backbone and its neck, as one module to record or compile."""
+
+    def __init__(self, recognizer: 'MMAFFRecognizer') -> None:
+        super().__init__()
+        self.backbone = recognizer.backbone
+        self.neck = recognizer.neck if recognizer.with_neck else None
+
+    def forward(self, clips: Tensor, bodies: Bodies) -> Tensor:
+        x = self.backbone(clips, bodies)
+        return x if self.neck is None else self.neck(x)
+
+
 @MODELS.register_module()
 class MMAFFRecognizer(RecognizerGCN):
     """Backbone, neck, head. ``RecognizerGCN`` builds a neck but never calls it.
@@ -28,6 +42,9 @@ class MMAFFRecognizer(RecognizerGCN):
     A neck that completes an ``MMAFF`` backbone takes the options that it does not set itself from
     that backbone, so one setting changes the whole network.
     """
+
+    #: A faster way to run its ``Network``, which the Runner sets for the length of a run.
+    shortcut: Callable[[Tensor, Bodies], Tensor] | None = None
 
     def __init__(
         self,
@@ -76,9 +93,12 @@ class MMAFFRecognizer(RecognizerGCN):
         check_choice('stage', stage, ('backbone', 'neck', 'head'))
         clips = inputs.flatten(0, 1)
         shares = isinstance(self.backbone, MMAFF) and takes_bodies(self.backbone)
-        x = self.backbone(clips, bodies) if shares else self.backbone(clips)
-        if stage != 'backbone' and self.with_neck:
-            x = self.neck(x)
+        if self.shortcut and shares and bodies and stage != 'backbone':
+            x = self.shortcut(clips, bodies)
+        else:
+            x = self.backbone(clips, bodies) if shares else self.backbone(clips)
+            if stage != 'backbone' and self.with_neck:
+                x = self.neck(x)
         return self.cls_head(x) if stage == 'head' else x, {}
 
     # Upstream's three modes drop their keyword arguments, and with them the bodies.

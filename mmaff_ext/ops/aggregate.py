@@ -5,9 +5,11 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
+from torch.nn import functional as F
 
-from . import kernels
+from . import gpu, kernels
 from .convolve import pointwise
+from .dispatch import kernels_for
 from .recompute import reading, recomputable
 from .tracing import is_traced
 
@@ -30,6 +32,33 @@ class _Aggregate(torch.autograd.Function):
         return d_values, d_basis, (basis @ d_topologies).sum(dim=1, dtype=mix.dtype).mT
 
 
+class _AggregateOnGPU(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, basis: Tensor, mix: Tensor) -> Tensor:
+        bodies, joints, frames, subsets, channels = values.shape
+        ctx.maps, ctx.dtype = mix.shape[2], mix.dtype
+        padding = (0, -ctx.maps % 8)  # cuBLAS is fast only with aligned rows
+        basis, mix = F.pad(basis.mT, padding).contiguous(), F.pad(mix.to(basis.dtype), padding)
+        topologies = torch.bmm(basis.flatten(1, 2), mix.mT)
+        topologies = topologies.view(subsets, bodies, joints, joints, channels)
+        ctx.save_for_backward(values, basis, mix, topologies)
+        y = values.new_empty(bodies, joints, frames, channels)
+        gpu.aggregate.product(topologies.permute(1, 0, 3, 2, 4), values.movedim(3, 1), y[:, None])
+        return y
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, g: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        values, basis, mix, topologies = ctx.saved_tensors
+        g = g.contiguous()[:, None].expand(-1, len(mix), -1, -1, -1)
+        d_values, d = torch.empty_like(values), torch.empty_like(topologies)
+        gpu.aggregate.product(topologies.transpose(0, 1), g, d_values.movedim(3, 1))
+        gpu.aggregate.product(values.movedim(3, 1), g.transpose(2, 3), d.transpose(0, 1))
+        d_basis = torch.bmm(d.flatten(1, 3), mix).view_as(basis)
+        d_mix = (d.flatten(2, 3).mT @ basis).sum(dim=1, dtype=ctx.dtype)
+        return d_values, d_basis[..., : ctx.maps].mT, d_mix[..., : ctx.maps]
+
+
 def _product(weight: Tensor, batch: Tensor) -> Tensor:
     # `@` would copy the batch to transpose it, and ONNX would copy an expanded weight.
     return weight @ batch if is_traced() else torch.bmm(weight.expand(len(batch), -1, -1), batch)
@@ -41,7 +70,7 @@ def subset_values(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     Args:
         weight, bias: (P, C, I) and (P, C).
     """
-    if kernels.supports(x):
+    if kernels_for(x):
         return pointwise(x, weight.flatten(0, 1), bias.flatten()).unflatten(3, bias.shape)
     with reading(x):
         rows = weight.to(x.dtype).transpose(0, 1).flatten(0, 1)
@@ -81,6 +110,8 @@ def aggregate(values: Tensor, basis: Tensor, mix: Tensor) -> Tensor:
     """
     if values.dtype != basis.dtype:
         values = values.to(basis.dtype)
+    if gpu.supports(values):
+        return _AggregateOnGPU.apply(values.contiguous(), basis, mix)
     if not kernels.supports(values):
         return _by_batched_products(values, basis, mix)
     return _Aggregate.apply(values.contiguous().movedim(3, 0), basis, mix)

@@ -6,17 +6,19 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from . import kernels
+from .dispatch import kernels_for
 
 
 class _Blend(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, start: Tensor, end: Tensor, logits: Tensor) -> Tensor:
-        gate = logits.sigmoid()
-        if kernels.supports(gate):
-            y = kernels.blend.blend(start, end, gate, keep_gate=any(ctx.needs_input_grad))
+        ctx.fast = kernels_for(logits)
+        if ctx.fast:
+            y, gate = ctx.fast.blend.blend(start, end, logits, keep=any(ctx.needs_input_grad))
         else:
-            y = torch.lerp(start, end, gate).relu_()
+            gate = logits.sigmoid()
+            # Without detach, torch 2.11's compiler loses the gradient of a result made in place.
+            y = torch.lerp(start, end, gate).relu_().detach()
         ctx.save_for_backward(end, gate, y)  # `end` is the block's input, which is kept anyway
         return y
 
@@ -24,8 +26,8 @@ class _Blend(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, g: Tensor) -> tuple[Tensor, ...]:
         end, gate, y = ctx.saved_tensors
-        if kernels.supports(gate):
-            return kernels.blend.blend_backward(g, end, gate, y)
+        if ctx.fast:
+            return ctx.fast.blend.blend_backward(g, end, gate, y)
         d_start = torch.ops.aten.threshold_backward(g, y, 0)
         d_end = d_start * gate
         d_start.sub_(d_end)
@@ -35,4 +37,6 @@ class _Blend(torch.autograd.Function):
 
 def blend(start: Tensor, end: Tensor, logits: Tensor) -> Tensor:
     """ReLU(end * M + start * (1 - M)), with M = sigmoid(logits)."""
+    if not start.shape == end.shape == logits.shape:
+        raise ValueError(f'cannot blend shapes {tuple(start.shape)} and {tuple(end.shape)}')
     return _Blend.apply(start, end, logits)

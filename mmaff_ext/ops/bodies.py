@@ -1,10 +1,11 @@
 """Computing a batch's empty bodies once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from .transfer import send
 
@@ -26,6 +27,7 @@ class Bodies:
     rows: Tensor
     copies: Tensor
     index: Tensor
+    _shares: dict = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @staticmethod
     def present(clips: Tensor) -> Tensor:
@@ -66,6 +68,19 @@ class Bodies:
     def to(self, device: torch.device) -> 'Bodies':
         """Finding bodies on a GPU makes the host wait for it; sending them there does not."""
         return Bodies(*(send(part, device) for part in (self.rows, self.copies, self.index)))
+
+    def padded(self, sizes: int) -> 'Bodies':
+        """With bodies that count for nothing, so that their number is one of about ``sizes``."""
+        multiple = -(-self.total // sizes)
+        if not (extra := min(-len(self.rows) % multiple, self.total - len(self.rows))):
+            return self
+        return Bodies(F.pad(self.rows, (0, extra)), F.pad(self.copies, (0, extra)), self.index)
+
+    def share(self, size: int, dtype: torch.dtype) -> Tensor:
+        """(B, 1): how much each of a body's ``size`` values counts, of a total of 1."""
+        if (size, dtype) not in self._shares:
+            self._shares[size, dtype] = self.copies.to(dtype)[:, None] / (self.total * size)
+        return self._shares[size, dtype]
 
     @property
     def total(self) -> int:

@@ -7,8 +7,9 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 from torch.nn import functional as F
 
-from . import kernels
+from . import gpu
 from .bodies import Bodies
+from .dispatch import kernels_for
 from .pool import sum_body
 from .tracing import is_traced
 
@@ -30,8 +31,10 @@ def normalize(
 
     With ``inplace``, ``x`` may be overwritten if no gradient is recorded.
     """
-    if kernels.supports(x) and not torch.is_grad_enabled():
-        return kernels.norm.normalize(x, by, add, relu, inplace)
+    if not torch.is_grad_enabled() and (fast := kernels_for(x)):
+        if any(part.shape != x.shape[3:] for part in by[:4]):
+            raise ValueError(f'features of shape {tuple(x.shape)} do not fit the batch norm')
+        return fast.norm.normalize(x, by, add, relu, inplace)
     if is_traced() and x.dtype == by.var.dtype:  # ONNX's batch norm is slow with channels last
         scale = by.weight / (by.var + by.eps).sqrt()
         y = x * scale + (by.bias - by.mean * scale)
@@ -43,8 +46,8 @@ def normalize(
 
 
 def _moments(x: Tensor, share: Tensor) -> tuple[Tensor, Tensor]:
-    if kernels.supports(x):
-        return kernels.norm.moments(x, share)
+    if fast := kernels_for(x):
+        return fast.norm.moments(x, share)
     size = x.shape[1] * x.shape[2]
     if x.dtype == share.dtype:
         within, means = torch.var_mean(x, dim=(1, 2), correction=0)
@@ -67,8 +70,8 @@ def _gradients(
 
         dx = weight / std * (g - s * (sum(g) + xhat * sum(g * xhat)))
     """
-    if kernels.supports(x):
-        return kernels.norm.gradients(g, x, y, share, by, relu)
+    if fast := kernels_for(x):
+        return fast.norm.gradients(g, x, y, share, by, relu)
     if relu:
         g = torch.ops.aten.threshold_backward(g, normalize(x, by) if y is None else y, 0)
     inv_std = (by.var + by.eps).rsqrt_()
@@ -149,6 +152,18 @@ def weighted_batch_norm(
     Returns:
         The result, and the mean and variance of ``x``.
     """
-    copies = bodies.copies.to(torch.promote_types(x.dtype, torch.float32))[:, None]
-    share = copies / (bodies.total * x.shape[1] * x.shape[2])
+    share = bodies.share(x.shape[1] * x.shape[2], torch.promote_types(x.dtype, torch.float32))
     return _WeightedBatchNorm.apply(x.contiguous(), weight, bias, offset, add, share, eps, relu)
+
+
+@torch.no_grad()
+def track_statistics(
+    norm: Any, mean: Tensor, var: Tensor, offset: Tensor | None, count: int
+) -> None:
+    """Move a batch norm's running statistics toward those of ``count`` values plus ``offset``."""
+    if gpu.supports(mean):
+        return gpu.norm.track(norm, mean, var, offset, count)
+    batches = norm.num_batches_tracked.add_(1)
+    rate = 1 / batches.to(mean.dtype) if norm.momentum is None else norm.momentum
+    norm.running_mean.lerp_(mean if offset is None else mean + offset, rate)
+    norm.running_var.lerp_(var * (count / (count - 1)), rate)

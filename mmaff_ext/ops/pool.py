@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 from torch.nn import functional as F
 
-from . import kernels
+from .dispatch import kernels_for
 from .recompute import reading
 
 
@@ -17,20 +17,20 @@ class _MaxOfThree(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, stride: int) -> Tensor:
         ctx.save_for_backward(x)
-        ctx.stride = stride
-        return kernels.pool.max_of_three(x, stride)
+        ctx.stride, ctx.fast = stride, kernels_for(x)
+        return ctx.fast.pool.max_of_three(x, stride)
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, g: Tensor) -> tuple[Tensor, None]:
         (x,) = ctx.saved_tensors
-        return kernels.pool.max_of_three_backward(g.contiguous(), x, ctx.stride), None
+        return ctx.fast.pool.max_of_three_backward(g.contiguous(), x, ctx.stride), None
 
 
 def temporal_max_pool(x: Tensor, stride: int) -> Tensor:
     """The maximum of each three frames of (B, V, T, C), centred on every ``stride``-th frame."""
     with reading(x):
-        if kernels.supports(x):
+        if kernels_for(x):
             return _MaxOfThree.apply(x, stride)
         return F.max_pool2d(x.permute(0, 3, 1, 2), (1, 3), (1, stride), (0, 1)).permute(0, 2, 3, 1)
 
@@ -39,7 +39,7 @@ class _SumFrames(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor) -> Tensor:
         ctx.shape, ctx.dtype = x.shape, x.dtype
-        return kernels.sums.sum_frames(x)
+        return kernels_for(x).sums.sum_frames(x)
 
     @staticmethod
     def backward(ctx: Any, g: Tensor) -> Tensor:
@@ -48,7 +48,7 @@ class _SumFrames(torch.autograd.Function):
 
 def sum_frames(x: Tensor) -> Tensor:
     """(B, V, T, C) to (B, V, C), in float32 at least."""
-    if kernels.supports(x):
+    if kernels_for(x):
         return _SumFrames.apply(x.contiguous())
     return x.sum(dim=2, dtype=torch.promote_types(x.dtype, torch.float32))
 

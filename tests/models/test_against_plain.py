@@ -30,7 +30,7 @@ def make_trained_pair(*args, **kwargs):
 
 
 def assert_same_step(plain, fast, clips):
-    labels = torch.arange(len(clips))
+    labels = torch.arange(len(clips), device=clips.device)
     expected, found = plain(clips), logits(fast, clips)
     torch.testing.assert_close(found, expected, rtol=1e-8, atol=1e-8)
     for model, scores in ((plain, expected), (fast, found)):

@@ -14,6 +14,7 @@ from mmaff_ext.ops import (
     aggregate,
     blend,
     compute_dtype,
+    convolve,
     normalize,
     pointwise,
     precision,
@@ -25,7 +26,7 @@ from mmaff_ext.ops import (
 )
 from mmaff_ext.ops.recompute import reading
 
-pytestmark = pytest.mark.usefixtures('either_path')
+pytestmark = pytest.mark.usefixtures('every_path')
 EXAMPLES = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 #: The error allowed against float64, as a share of the result's norm.
 ERRORS = {torch.float32: 1e-5, torch.bfloat16: 0.01}
@@ -221,3 +222,23 @@ def test_running_statistics_are_pytorchs(momentum):
 def test_pointwise(shape, outputs):
     inputs = [torch.randn(size) for size in (shape, (outputs, shape[3]), (outputs,))]
     assert_same_function(pointwise, F.linear, inputs, torch.float32)
+
+
+@DTYPES
+@pytest.mark.parametrize(
+    ('frames', 'inputs', 'outputs', 'size', 'stride', 'dilation'),
+    [(9, 5, 5, 3, 1, 2), (21, 32, 32, 5, 2, 3), (8, 3, 200, 1, 1, 1), (7, 144, 16, 1, 2, 1)],
+)
+def test_convolution_of_some_channels(dtype, frames, inputs, outputs, size, stride, dilation):
+    options = (1, stride), (0, dilation * (size // 2)), (1, dilation)
+
+    def ours(x, weight, bias):
+        if size == 1:
+            return pointwise(x[..., inputs:], weight.flatten(1), bias, stride)
+        return convolve(x[..., inputs:], weight, bias, *options)
+
+    def theirs(x, weight, bias):
+        return F.conv2d(x[..., inputs:].movedim(3, 1), weight, bias, *options).movedim(1, 3)
+
+    x, weight = torch.randn(3, 11, frames, 2 * inputs), torch.randn(outputs, inputs, 1, size)
+    assert_same_function(ours, theirs, [x.to(dtype), weight, torch.randn(outputs)], dtype)

@@ -15,6 +15,7 @@ _OPTIONS = {
     'class_names': list(MOTIONS),
     'optim_wrapper.optimizer.lr': 0.4,
     'train_cfg.val_interval': _EPOCHS,
+    'default_hooks.checkpoint.interval': _EPOCHS // 2,
     **{
         f'{part}_dataloader.{key}': value
         for part in ('train', 'val', 'test')

@@ -23,14 +23,20 @@ from ..model_files import TESTED, read_tested
 from .distillation import learnt_from
 
 
-def train_and_test(config: str, digests: Mapping[str, str], launcher: str = 'none') -> None:
+def train_and_test(
+    config: str, digests: Mapping[str, str], launcher: str = 'none', crowded: bool = False
+) -> None:
     """This process's part of the job. The log goes to the work folder only.
 
     Args:
         digests: What each file that it reads held when the run began.
+        crowded: Whether every core is busy, so that loader workers would only cost time.
     """
     cfg = Config.fromfile(config)
     cfg.launcher = launcher
+    for part in ('train', 'val', 'test'):
+        if crowded and (loader := cfg.get(f'{part}_dataloader')):
+            loader.update(num_workers=0, prefetch_factor=None)
     # The saved config is without it, so that test.py on that config leaves the run's scores alone.
     dump = dict(type='DumpResults', out_file_path=f'{cfg.work_dir}.pkl')
     cfg.test_evaluator = [*cfg.test_evaluator, dump]
@@ -97,7 +103,13 @@ class StreamJob:
                 f'with {self.teachers}, or leave out --distil to fuse only'
             )
 
-    def run(self, nproc: int, digests: Mapping[str, str], imports: Sequence[str] = ()) -> None:
+    def run(
+        self,
+        nproc: int,
+        digests: Mapping[str, str],
+        imports: Sequence[str] = (),
+        crowded: bool = False,
+    ) -> None:
         """Go on from the last checkpoint, which must be of this data, and test it."""
         cfg = self.cfg
         # inference_recognizer reads this copy, which an override of the loader's misses.
@@ -109,7 +121,7 @@ class StreamJob:
         self.config.write_text(cfg.pretty_text)
         write_text(self.folder / TESTED, json.dumps(self._record(digests, None)))
         if nproc == 1:
-            train_and_test(str(self.config.path), digests)
+            train_and_test(str(self.config.path), digests, crowded=crowded)
             gc.collect()  # a Runner refers to itself, and holds the data
         else:
             rank = ['-m', 'mmaff_ext.cli.rank', str(self.config.path.resolve())]

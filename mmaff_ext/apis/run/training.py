@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from .distillation import STUDENT, add_teachers, check_teachers, student_config
 from .experiments import FUSED_STREAMS, find_experiment
 from .init_weights import start_from
 from .report import record_learned, report_file, score_run, write_report
+from .side_by_side import run_side_by_side, threads_each
 from .stream_job import StreamJob
 from .work_dir import input_digests, lock_work_dir, run_settings
 
@@ -144,10 +145,17 @@ def run_benchmark(
             check_teachers(configs)
         if tuple(configs) != FUSED_STREAMS:
             say(f'The streams are {", ".join(configs)}')
-        for job in pending():
-            if job is student:
-                add_teachers(job.cfg, configs, list(weights.values()))
-            job.run(nproc, digests, list(map(str, imports)))
+        arguments = nproc, digests, list(map(str, imports))
+        streams = {job.name: partial(job.run, *arguments) for job in pending() if job in jobs}
+        if streams and (threads := threads_each(configs.values(), nproc)):
+            crowded = {name: partial(run, crowded=threads < 4) for name, run in streams.items()}
+            run_side_by_side(crowded, threads)
+        else:
+            for run in streams.values():
+                run()
+        if student and student in pending():
+            add_teachers(student.cfg, configs, list(weights.values()))
+            student.run(*arguments)
         results = score_run(folder, weights, _has_student(folder))
         if notes := [n for cfg in configs.values() for n in cfg.get('data_notes', ())]:
             results['notes'] = list(dict.fromkeys(notes))

@@ -23,8 +23,10 @@ _NEUTRAL = re.compile(
     r"""\.(
         work_dir | default_ann_file | resume | launcher | env_cfg | device | _scope_
         | num_workers | persistent_workers | pin_memory | prefetch_factor
+        | gpu_workers | cuda_graphs
         | tensorboard | visualizer | vis_backends | log_level | log_processor | logger
-        | max_keep_ckpts | val_interval | (val|test)_dataloader\.batch_size
+        | max_keep_ckpts | checkpoint\.interval | val_interval
+        | (val|test)_dataloader\.batch_size
         | test_evaluator | data_notes | custom_imports | fusion_weight | (train|val|test)_pipeline
     )(\.|$)""",
     re.VERBOSE,

@@ -14,13 +14,16 @@ from ...progress import Progress, say
 class ProgressBarHook(Hook):
     """Shows the runner's notes, and training and testing, on standard error under ``name``."""
 
+    #: A process that has no terminal of its own replaces it.
+    start = Progress
+
     def __init__(self, name: str) -> None:
         self.name = name
 
     def _start(self, runner: Runner, what: str, total: int, done: int) -> None:
         for note in getattr(runner, 'notes', []):
             say(f'{self.name}: {note}')
-        self.progress = Progress(f'{what} {self.name}', total, done)
+        self.progress = self.start(f'{what} {self.name}', total, done)
 
     @master_only
     def before_train(self, runner: Runner) -> None:

@@ -12,10 +12,9 @@ from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
-from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 from ..precision import has_native_bf16
-from ..tracing import is_traced
+from ..tracing import is_watched
 from .loading import has_numba
 
 if TYPE_CHECKING:
@@ -39,12 +38,8 @@ if _INSTRUCTIONS == 'AVX512' and has_native_bf16(torch.device('cpu')):
 
 
 def supports(x: Tensor) -> bool:
-    """Whether the kernels run on ``x``. If not, PyTorch's own operations do.
-
-    Tracers and dispatch modes, such as the FLOP counter, would not see a kernel.
-    """
-    watched = is_traced() or is_in_torch_dispatch_mode()
-    return ENABLED and x.is_cpu and x.dtype in _TYPES and not watched and has_numba()
+    """Whether the kernels run on ``x``."""
+    return ENABLED and x.is_cpu and x.dtype in _TYPES and not is_watched() and has_numba()
 
 
 def __getattr__(name: str) -> ModuleType:

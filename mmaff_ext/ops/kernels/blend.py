@@ -26,12 +26,12 @@ def _backward(g: Any, end: Any, gate: Any, y: Any, d_start: Any, d_end: Any, d_l
         d_start[i], d_end[i], d_logits[i] = passed - gated, gated, (end[i] - y[i]) * gated
 
 
-def blend(start: Tensor, end: Tensor, gate: Tensor, keep_gate: bool) -> Tensor:
-    if not start.shape == end.shape == gate.shape:
-        raise ValueError(f'cannot blend shapes {tuple(start.shape)} and {tuple(end.shape)}')
-    y = gate if gate.is_contiguous() and not keep_gate else gate.new_empty(gate.shape)
+def blend(start: Tensor, end: Tensor, logits: Tensor, keep: bool) -> tuple[Tensor, Tensor]:
+    """The result, and what ``blend_backward`` needs of the gate."""
+    gate = logits.sigmoid()
+    y = gate if gate.is_contiguous() and not keep else gate.new_empty(gate.shape)
     _forward(*(x.contiguous().view(-1) for x in (start, end, gate, y)))
-    return y
+    return y, gate
 
 
 def blend_backward(g: Tensor, end: Tensor, gate: Tensor, y: Tensor) -> tuple[Tensor, ...]:

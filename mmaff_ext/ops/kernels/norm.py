@@ -90,8 +90,6 @@ def _normalize(
 
 
 def normalize(x: Tensor, scaling: tuple, add: Tensor | None, relu: bool, inplace: bool) -> Tensor:
-    if any(part.shape != x.shape[3:] for part in scaling[:4]):
-        raise ValueError(f'features of shape {tuple(x.shape)} do not fit the batch norm')
     x = x.contiguous()
     y = x if inplace else torch.empty_like(x)
     _normalize(x, *scaling, add if add is None else add.expand_as(x), relu, y)
