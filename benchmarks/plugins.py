@@ -60,8 +60,8 @@ class TakeTurnsHook(Hook):
             report = {
                 'seconds': time.perf_counter() - self.start,
                 'resident': process_bytes('VmRSS'),
-                'held': torch.cuda.memory_allocated() if gpu else process_bytes('VmRSS'),
-                'peak': torch.cuda.max_memory_allocated() if gpu else process_bytes('VmHWM'),
+                'held': torch.cuda.memory_reserved() if gpu else process_bytes('VmRSS'),
+                'peak': torch.cuda.max_memory_reserved() if gpu else process_bytes('VmHWM'),
             }
             self.connection.send(report)
             self.steps_left = self.connection.recv() or sys.exit()

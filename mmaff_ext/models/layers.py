@@ -45,7 +45,7 @@ class TemporalConv(nn.Conv2d):
         nn.init.zeros_(self.bias)
 
     def forward(self, x: Tensor, *, bias: bool = True) -> Tensor:
-        options = self.stride, self.padding, self.dilation
+        options = self.stride[1], self.dilation[1]
         return ops.convolve(x, self.weight, self.bias if bias else None, *options)
 
 

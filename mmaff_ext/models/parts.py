@@ -23,7 +23,7 @@ _PER_BODY = (
 _NORMS = (nn.BatchNorm1d, nn.BatchNorm2d)
 
 
-def _is_watched(layer: nn.Module) -> bool:
+def has_hook(layer: nn.Module) -> bool:
     hooks = layer._forward_hooks or layer._forward_pre_hooks
     hooks = hooks or layer._backward_hooks or layer._backward_pre_hooks
     return bool(hooks) or 'forward' in vars(layer)
@@ -33,7 +33,7 @@ def is_stock(layer: nn.Module) -> bool:
     """Whether it is one of this package's layers, with no hook."""
     kind = type(layer)
     is_own = kind.__module__.startswith('mmaff_ext.') or kind is nn.ModuleList
-    return is_own and not _is_watched(layer)
+    return is_own and not has_hook(layer)
 
 
 def custom_layers(root: nn.Module, leave_out: nn.Module | None = None) -> list[nn.Module]:
@@ -52,7 +52,7 @@ def need_every_body(custom: Iterable[nn.Module]) -> list[nn.Module]:
     return [
         layer
         for layer in custom
-        if _is_watched(layer) or not (type(layer) in _PER_BODY or getattr(layer, 'per_body', False))
+        if has_hook(layer) or not (type(layer) in _PER_BODY or getattr(layer, 'per_body', False))
     ]
 
 

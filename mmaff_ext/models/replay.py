@@ -15,7 +15,7 @@ from torch.autograd.function import once_differentiable
 from torch.func import functional_call
 
 from ..ops import Bodies
-from .parts import custom_layers
+from .parts import custom_layers, has_hook
 from .recognizer import Network
 
 #: A batch's number of bodies is rounded up to one of this many sizes.
@@ -33,9 +33,8 @@ class _Recording:
     """The forward pass for one size of input, and the backward pass if ``learned`` has any."""
 
     def __init__(
-        self, network: nn.Module, learned: dict[str, Tensor], inputs: list[Tensor], pool: Any
+        self, network: nn.Module, learned: dict[str, Tensor], inputs: list[Tensor], record: Any
     ) -> None:
-        record = partial(torch.cuda.graph, pool=pool, capture_error_mode='thread_local')
         self.inputs = [x.clone() for x in inputs]
         # The parameters' own gradient accumulators belong to a stream that is not recorded.
         aliases = {name: p.detach().requires_grad_() for name, p in learned.items()}
@@ -45,7 +44,8 @@ class _Recording:
         self.output = output.detach()
         if learned:
             self.d_output = torch.empty_like(output)
-            with record(self.backward):
+            # A backward pass runs outside the autocast of its forward pass.
+            with record(self.backward), torch.autocast('cuda', enabled=False):
                 gradients = torch.autograd.grad(output, [*aliases.values()], self.d_output)
                 self.gradients = torch.cat([gradient.flatten() for gradient in gradients])
 
@@ -85,7 +85,8 @@ class _Replay(torch.autograd.Function):
 class Replayed:
     """``network(clips, bodies)``, recorded the second time that it is called in one state.
 
-    The graphs hold the very kernels that the first call ran, so results are the same to the bit.
+    The graphs hold the very kernels that the first call ran, so results do not depend on when
+    they were recorded.
     A network with a user's layer or hook is always called in the ordinary way.
     """
 
@@ -93,9 +94,15 @@ class Replayed:
         self.network = network
         self.recordings: dict[Hashable, _Recording] = {}
         self._seen: set[Hashable] = set()
-        self._pool: Any = None
-        self._largest = 0
+        self._recorder: Any = None
+        self._largest = self._peak = 0
         self._latest: Any = lambda: None
+
+    def _is_stock(self) -> bool:
+        norm = self.network.backbone.input_norm
+        if type(norm) is not nn.BatchNorm1d or norm.momentum is None or has_hook(norm):
+            return False
+        return not custom_layers(self.network, leave_out=norm)
 
     def _state(self) -> tuple[Hashable, list[Tensor]]:
         """All that a graph depends on, besides the input's size, and the parameters."""
@@ -115,20 +122,25 @@ class Replayed:
 
     def _has_room(self, device: torch.device) -> bool:
         room = torch.cuda.mem_get_info(device)[0] + torch.cuda.memory_reserved(device)
-        fits = _ROOM * torch.cuda.max_memory_allocated(device) < room
-        return fits and len(self.recordings) < _MOST_RECORDINGS
+        return _ROOM * self._peak < room and len(self.recordings) < _MOST_RECORDINGS
 
     def _record(self, key: Hashable, inputs: list[Tensor], learned: list[Tensor]) -> None:
         size = len(inputs[1]) * inputs[0][0, 0].numel() * bool(learned)
-        if size > self._largest or self._pool is None:  # it could not reuse the smaller blocks
+        if size > self._largest or self._recorder is None:  # it could not reuse the smaller blocks
             self.recordings.clear()
-            self._pool, self._largest = torch.cuda.graph_pool_handle(), size
+            self._largest = size
+            self._recorder = partial(
+                torch.cuda.graph,
+                pool=torch.cuda.graph_pool_handle(),
+                stream=torch.cuda.Stream(inputs[0].device),
+                capture_error_mode='thread_local',
+            )
         names: dict[Tensor, str] = {p: name for name, p in self.network.named_parameters()}
         named = {names[p]: p for p in learned}
-        self.recordings[key] = _Recording(self.network, named, inputs, self._pool)
+        self.recordings[key] = _Recording(self.network, named, inputs, self._recorder)
 
     def __call__(self, clips: Tensor, bodies: Bodies) -> Tensor:
-        if clips.requires_grad or custom_layers(self.network, self.network.backbone.input_norm):
+        if clips.requires_grad or not self._is_stock():
             return self.network(clips, bodies)
         bodies = bodies.padded(_SIZES)
         inputs, (state, learned) = _inputs(clips, bodies), self._state()
@@ -139,7 +151,10 @@ class Replayed:
         if key not in self.recordings:
             if key not in self._seen or not self._has_room(clips.device):
                 self._seen.add(key)
-                return self.network(clips, bodies)
+                output = self.network(clips, bodies)
+                # Read now, since MMEngine's log resets it.
+                self._peak = max(self._peak, torch.cuda.max_memory_allocated(clips.device))
+                return output
             self._record(key, inputs, learned)
         if not learned:
             return self.recordings[key].run(inputs)

@@ -5,7 +5,6 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
-from torch.nn import functional as F
 
 from . import gpu, kernels
 from .convolve import pointwise
@@ -30,33 +29,6 @@ class _Aggregate(torch.autograd.Function):
         )
         d_basis = mix.to(basis.dtype)[:, None] @ d_topologies.mT
         return d_values, d_basis, (basis @ d_topologies).sum(dim=1, dtype=mix.dtype).mT
-
-
-class _AggregateOnGPU(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, values: Tensor, basis: Tensor, mix: Tensor) -> Tensor:
-        bodies, joints, frames, subsets, channels = values.shape
-        ctx.maps, ctx.dtype = mix.shape[2], mix.dtype
-        padding = (0, -ctx.maps % 8)  # cuBLAS is fast only with aligned rows
-        basis, mix = F.pad(basis.mT, padding).contiguous(), F.pad(mix.to(basis.dtype), padding)
-        topologies = torch.bmm(basis.flatten(1, 2), mix.mT)
-        topologies = topologies.view(subsets, bodies, joints, joints, channels)
-        ctx.save_for_backward(values, basis, mix, topologies)
-        y = values.new_empty(bodies, joints, frames, channels)
-        gpu.aggregate.product(topologies.permute(1, 0, 3, 2, 4), values.movedim(3, 1), y[:, None])
-        return y
-
-    @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, g: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        values, basis, mix, topologies = ctx.saved_tensors
-        g = g.contiguous()[:, None].expand(-1, len(mix), -1, -1, -1)
-        d_values, d = torch.empty_like(values), torch.empty_like(topologies)
-        gpu.aggregate.product(topologies.transpose(0, 1), g, d_values.movedim(3, 1))
-        gpu.aggregate.product(values.movedim(3, 1), g.transpose(2, 3), d.transpose(0, 1))
-        d_basis = torch.bmm(d.flatten(1, 3), mix).view_as(basis)
-        d_mix = (d.flatten(2, 3).mT @ basis).sum(dim=1, dtype=ctx.dtype)
-        return d_values, d_basis[..., : ctx.maps].mT, d_mix[..., : ctx.maps]
 
 
 def _product(weight: Tensor, batch: Tensor) -> Tensor:
@@ -98,7 +70,7 @@ def _by_batched_products(values: Tensor, basis: Tensor, mix: Tensor) -> Tensor:
 def aggregate(values: Tensor, basis: Tensor, mix: Tensor) -> Tensor:
     """Sum over subsets p of topology_p @ values_p, with a topology per body and channel.
 
-    Topologies are recomputed in the backward pass, not stored.
+    Except by the GPU kernels, topologies are recomputed in the backward pass, not stored.
 
     Args:
         values: (B, V, T, P, C).
@@ -111,7 +83,7 @@ def aggregate(values: Tensor, basis: Tensor, mix: Tensor) -> Tensor:
     if values.dtype != basis.dtype:
         values = values.to(basis.dtype)
     if gpu.supports(values):
-        return _AggregateOnGPU.apply(values.contiguous(), basis, mix)
+        return gpu.aggregate.Aggregate.apply(values.contiguous(), basis, mix)
     if not kernels.supports(values):
         return _by_batched_products(values, basis, mix)
     return _Aggregate.apply(values.contiguous().movedim(3, 0), basis, mix)

@@ -18,40 +18,20 @@ def _convolve(x: Tensor, weight: Tensor, bias: Tensor | None, *options: Any) -> 
     return y.permute(0, 2, 3, 1).contiguous()
 
 
-class _ConvolveOnGPU(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, taps: Any) -> Tensor:
-        weight = weight.permute(2, 0, 1).to(x.dtype, memory_format=torch.contiguous_format)
-        ctx.save_for_backward(x, weight)
-        ctx.taps = taps
-        return gpu.convolve.convolve(x, weight, bias, taps, -(-x.shape[2] // taps.stride))
-
-    @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, g: Tensor) -> tuple[Tensor | None, ...]:
-        (x, weight), (of_x, _, of_bias, _) = ctx.saved_tensors, ctx.needs_input_grad
-        of_weights = gpu.convolve.gradients(g, x, len(weight), ctx.taps, of_bias)
-        back = weight.mT, None, ctx.taps.transposed(), x.shape[2]
-        return gpu.convolve.convolve(g, *back) if of_x else None, *of_weights, None
-
-
-OWN = dict(temporal=True, pointwise=True, dtype=torch.bfloat16)
-
-
 def _suits_gpu(x: Tensor, weight: Tensor) -> bool:
-    return (
-        (x.dtype, weight.dtype) == (OWN['dtype'], torch.float32) and x.ndim == 4 and gpu.supports(x)
-    )
+    return gpu.supports(x) and gpu.convolve.suits(x, weight)
 
 
-def convolve(x: Tensor, weight: Tensor, bias: Tensor | None, *options: Any) -> Tensor:
-    """``F.conv2d`` on (B, V, T, C) features, in their type. Libraries take this order as it is."""
-    if OWN['temporal'] and _suits_gpu(x, weight):
-        (_, stride), (_, padding), (_, dilation) = options
-        taps = gpu.convolve.Taps(stride, dilation, padding)
-        return _ConvolveOnGPU.apply(x, weight.squeeze(2), bias, taps)
+def convolve(x: Tensor, weight: Tensor, bias: Tensor | None, stride: int, dilation: int) -> Tensor:
+    """(B, V, T, I) features by an (O, I, 1, K) weight, centred on every ``stride``-th frame.
+
+    It computes in the type of ``x``. Libraries take this order as it is.
+    """
+    if _suits_gpu(x, weight):
+        return gpu.convolve.Convolve.apply(x, weight.squeeze(2), bias, stride, dilation)
+    padding = dilation * (int(weight.shape[3]) // 2)
     with reading(x):
-        return _convolve(x, weight, bias, *options)
+        return _convolve(x, weight, bias, (1, stride), (0, padding), (1, dilation))
 
 
 def _has_frames(x: Tensor) -> bool:
@@ -85,8 +65,8 @@ def pointwise(x: Tensor, weight: Tensor, bias: Tensor | None = None, stride: int
 
     A ``stride`` takes only every so many frames of (B, V, T, I).
     """
-    if OWN['pointwise'] and _suits_gpu(x, weight):
-        return _ConvolveOnGPU.apply(x, weight[..., None], bias, gpu.convolve.Taps(stride))
+    if _suits_gpu(x, weight):
+        return gpu.convolve.Convolve.apply(x, weight[..., None], bias, stride, 1)
     x = x if stride == 1 else x[:, :, ::stride].contiguous()
     learns = weight.requires_grad and torch.is_grad_enabled() and _has_frames(x)
     with reading(x):

@@ -64,7 +64,7 @@ def refuse():
 @pytest.mark.parametrize(
     ('job', 'error', 'message'),
     [
-        (refuse, InputError, '^clips.pkl: is empty$'),
+        (refuse, InputError, '^bone: clips.pkl: is empty$'),
         (lambda: 1 / 0, RuntimeError, 'ZeroDivisionError'),
         (lambda: os.kill(os.getpid(), signal.SIGKILL), ChildProcessError, 'bone ended .* -9'),
     ],

@@ -51,6 +51,17 @@ def test_steps_of_changing_sizes_with_accumulated_gradients(pair, monkeypatch, t
     assert len(replayed.recordings) == 3
 
 
+def test_autocast_does_not_reach_the_backward_pass(pair):
+    for _ in range(3):
+        batch = make_batch(2)
+        for call in pair:
+            with torch.autocast('cuda', torch.float16):
+                features = call(*batch)
+            features.sin().mean().backward()
+    assert_same(*pair)
+    assert pair[1].recordings
+
+
 def test_two_forward_passes_before_one_backward_pass(pair):
     for _ in range(3):
         batches = make_batch(2), make_batch(2)
@@ -66,6 +77,7 @@ def test_two_forward_passes_before_one_backward_pass(pair):
         lambda network: network.neck.eval(),
         lambda network: network.backbone.blocks[0].requires_grad_(False),
         lambda network: setattr(network.neck.taff.ta.norm, 'momentum', 0.5),
+        lambda network: network.backbone.input_norm.register_forward_hook(lambda _, x, y: -y),
         lambda network: network.cpu().to(CUDA),
         lambda network: network.neck.taff.ta.register_forward_hook(lambda _, x, y: 2 * y),
     ],
@@ -92,7 +104,9 @@ def test_evaluation_follows_the_weights(pair):
     assert replayed.recordings
 
 
-def test_a_run_with_graphs_is_the_run_without(tmp_path):
+def test_a_run_with_graphs_is_the_run_without(tmp_path, monkeypatch):
+    replays, replay = [], torch.cuda.CUDAGraph.replay
+    monkeypatch.setattr(torch.cuda.CUDAGraph, 'replay', lambda graph: replays.append(replay(graph)))
     ann_file = write_annotations(tmp_path / 'clips.pkl', train=64, val=12)
     options = {'train_cfg.max_epochs': 2, 'randomness.seed': 1, 'val_dataloader.batch_size': 4}
     options |= {'model.backbone.precision': 'auto', 'ann_file': ann_file}
@@ -100,5 +114,5 @@ def test_a_run_with_graphs_is_the_run_without(tmp_path):
         build_runner(tmp_path / str(graphs), cuda_graphs=graphs, **options).train()
         for graphs in (True, False)
     ]
-    assert models[0].shortcut is None
+    assert len(replays) > 20 and models[0].shortcut is None
     torch.testing.assert_close(*(model.state_dict() for model in models), rtol=0, atol=0)

@@ -1,11 +1,14 @@
 """The fast network against the layer-by-layer equations."""
 
+from unittest.mock import patch
+
 import pytest
 import torch
 from torch.nn import functional as F
 
 from benchmarks.plain import LIMB_WIDTHS, PlainMMAFF
 from mmaff_ext.apis.importer.conversion import convert_weights
+from mmaff_ext.ops import Bodies
 from mmaff_ext.skeleton import get_layout
 
 from ..helpers import build_model, logits
@@ -99,3 +102,13 @@ def test_merged_layers_start_as_their_parts_would():
             error = 5 * (2 / found.numel()) ** 0.5
             assert abs(found.mean() - wanted.mean()) < error * wanted.std(), key
             assert abs(found.std() / wanted.std() - 1) < error / 2**0.5, key
+
+
+def test_bodies_that_pad_a_batch_change_nothing(either_path):
+    plain, fast = make_trained_pair(widths=(64, 256))
+    clips = torch.randn(4, 2, 5, 25, 3, dtype=torch.float64)
+    clips[:, 1] = 0
+    padded = Bodies.distinct(clips).padded(2)
+    assert padded.copies.tolist() == [1, 4, 1, 1, 1, 0, 0, 0]
+    with patch.object(Bodies, 'distinct', lambda _: padded):
+        assert_same_step(plain, fast, clips)

@@ -235,7 +235,7 @@ def test_convolution_of_some_channels(dtype, frames, inputs, outputs, size, stri
     def ours(x, weight, bias):
         if size == 1:
             return pointwise(x[..., inputs:], weight.flatten(1), bias, stride)
-        return convolve(x[..., inputs:], weight, bias, *options)
+        return convolve(x[..., inputs:], weight, bias, stride, dilation)
 
     def theirs(x, weight, bias):
         return F.conv2d(x[..., inputs:].movedim(3, 1), weight, bias, *options).movedim(1, 3)

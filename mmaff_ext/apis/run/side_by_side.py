@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, redirect_stderr, suppress
 from functools import partial
-from multiprocessing import get_context
+from multiprocessing import current_process, get_context
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from traceback import format_exc
@@ -33,11 +33,14 @@ _PROCESS_BYTES, _VALUE_BYTES = 1 << 30, 120
 
 
 def machine_memory() -> int:
-    """In bytes, within a container's limit."""
+    """In bytes, within the limits that a container, Slurm or systemd has set."""
     sizes = [os.sysconf('SC_PAGE_SIZE') * os.sysconf('SC_PHYS_PAGES')]
-    for limit in ('memory.max', 'memory/memory.limit_in_bytes'):
-        with suppress(OSError, ValueError):
-            sizes.append(int(Path('/sys/fs/cgroup', limit).read_text()))
+    for line in Path('/proc/self/cgroup').read_text().splitlines():
+        _, controller, group = line.split(':', 2)
+        name = 'memory.limit_in_bytes' if controller else 'memory.max'
+        for folder in (Path(group), *Path(group).parents):
+            with suppress(OSError, ValueError):
+                sizes.append(int(Path(f'/sys/fs/cgroup/{controller}{folder}', name).read_text()))
     return min(sizes)
 
 
@@ -64,9 +67,10 @@ def threads_each(configs: Collection[Config], nproc: int) -> int | None:
     """
     threads = torch.get_num_threads()
     # After a backward pass on a machine with a GPU, autograd does not survive a fork.
-    if sys.platform != 'linux' or torch.cuda.device_count() or nproc > 1:
+    if sys.platform != 'linux' or torch.cuda.device_count() or current_process().daemon:
         return None
-    if min(threads, len(configs)) < 2 or any(cfg.get('device', 'cpu') != 'cpu' for cfg in configs):
+    allowed = all(c.get('side_by_side', True) and c.get('device') in (None, 'cpu') for c in configs)
+    if nproc > 1 or min(threads, len(configs)) < 2 or not allowed:
         return None
     fits = sum(map(_memory_needed, configs)) < 0.6 * machine_memory()
     return max(threads // len(configs), 1) if fits else None
@@ -95,6 +99,10 @@ class _Relay(io.TextIOBase):
         """The parent's bar goes on."""
 
 
+def _naming(error: InputError | OSError, stream: str) -> Exception:
+    return InputError(f'{stream}: {error}') if isinstance(error, InputError) else error
+
+
 def _child(job: Callable[[], None], threads: int, line: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends this process
     end_with_parent()
@@ -107,9 +115,19 @@ def _child(job: Callable[[], None], threads: int, line: Connection) -> None:
             with redirect_stderr(cast(Any, relay)):
                 worker.submit(job).result()
         except (InputError, OSError) as error:
-            line.send(error)
+            line.send(_naming(error, current_process().name))
         except Exception:  # it may not survive pickling
             line.send(RuntimeError(format_exc()))
+
+
+def _failure(process: Any) -> Exception | None:
+    process.join()
+    if not process.exitcode:
+        return None
+    return ChildProcessError(
+        f'training {process.name} ended with status {process.exitcode}. If memory ran out, train '
+        'the streams in turn, with --cfg-options side_by_side=False'
+    )
 
 
 def run_side_by_side(jobs: Mapping[str, Callable[[], None]], threads: int) -> None:
@@ -128,15 +146,11 @@ def run_side_by_side(jobs: Mapping[str, Callable[[], None]], threads: int) -> No
                     try:
                         message = line.recv()
                     except EOFError:
-                        (process := running.pop(line)).join()
-                        if process.exitcode:
-                            raise ChildProcessError(
-                                f'training {process.name} ended with status {process.exitcode}'
-                            ) from None
-                        continue
+                        message = _failure(running.pop(line))
                     if isinstance(message, Exception):
                         raise message
-                    getattr(progress, message[0])(*message[1:])
+                    if message:
+                        getattr(progress, message[0])(*message[1:])
     finally:
         for process in running.values():
             process.kill()  # a run may be killed at any moment

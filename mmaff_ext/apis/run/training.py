@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from ...engine.data_checks import check_unchanged
 from ...engine.devices import choose_device
 from ...engine.overrides import merge_options
 from ...engine.recipes import scale_schedule
@@ -156,6 +157,8 @@ def run_benchmark(
         if student and student in pending():
             add_teachers(student.cfg, configs, list(weights.values()))
             student.run(*arguments)
+        if pending():
+            check_unchanged([], digests)
         results = score_run(folder, weights, _has_student(folder))
         if notes := [n for cfg in configs.values() for n in cfg.get('data_notes', ())]:
             results['notes'] = list(dict.fromkeys(notes))

@@ -7,7 +7,7 @@ from ...models import MMAFF
 
 
 class ValPrecisionHook(Hook):
-    """Validation runs every epoch and reports no result, so it need not be float32 as a test is."""
+    """Validation runs often and reports no result, so it need not be float32 as a test is."""
 
     def before_val(self, runner: Runner) -> None:
         backbones = (module for module in runner.model.modules() if isinstance(module, MMAFF))

@@ -34,7 +34,7 @@ def _runs_on(device: torch.device) -> bool:
     try:
         __getattr__('sums').sum_frames(torch.ones(1, 1, 1, 1, device=device))
     except Exception as error:  # no Triton, no C compiler, no Python.h, an old driver
-        cause = str(error).strip().partition('\n')[0]
+        cause = str(error).strip().rpartition('\n')[2]
         warnings.warn(f'the GPU kernels are off, so this is slower: {cause}', stacklevel=1)
         return False
     return True

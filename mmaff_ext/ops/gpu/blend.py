@@ -1,5 +1,6 @@
 """Eq. 6 and its gradients, in one pass each, with the sigmoid."""
 
+
 import torch
 import triton
 import triton.language as tl
@@ -11,7 +12,9 @@ _BLOCK = tl.constexpr(1024)
 
 
 @triton.jit
-def _forward(start, end, logits, y, size):
+def _forward(
+    start: tl.tensor, end: tl.tensor, logits: tl.tensor, y: tl.tensor, size: tl.tensor
+) -> None:
     i = tl.program_id(0).to(tl.int64) * _BLOCK + tl.arange(0, _BLOCK)
     inside = i < size
     first, gate = read(start + i, inside), tl.sigmoid(read(logits + i, inside))
@@ -19,7 +22,10 @@ def _forward(start, end, logits, y, size):
 
 
 @triton.jit
-def _backward(g, end, logits, y, d_start, d_end, d_logits, size):
+def _backward(
+    g: tl.tensor, end: tl.tensor, logits: tl.tensor, y: tl.tensor, d_start: tl.tensor,
+    d_end: tl.tensor, d_logits: tl.tensor, size: tl.tensor,
+) -> None:  # fmt: skip
     i = tl.program_id(0).to(tl.int64) * _BLOCK + tl.arange(0, _BLOCK)
     inside = i < size
     result = read(y + i, inside)

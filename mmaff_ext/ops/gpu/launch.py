@@ -18,7 +18,7 @@ def blocks(size: int, block: Any = WIDTH) -> int:
 def launch(kernel: Any, grid: tuple[int, ...], x: Tensor, *arguments: Any, **options: Any) -> None:
     """Triton would use the current device, and not that of ``x``."""
     with torch.cuda.device(x.get_device()):
-        kernel[grid](x, *arguments, **options)
+        kernel[grid](x, *arguments, enable_fp_fusion=True, **options)
 
 
 def scratch(x: Tensor, *shape: int) -> Tensor:
@@ -32,7 +32,7 @@ def as_rows(x: Tensor) -> Tensor:
 
 
 @triton.jit
-def read(pointers, mask):
+def read(pointers: tl.tensor, mask: tl.tensor) -> Any:
     """In float32 at least, and zero outside ``mask``."""
     values = tl.load(pointers, mask, 0.0)
     if values.dtype != tl.float64:
@@ -41,13 +41,13 @@ def read(pointers, mask):
 
 
 @triton.jit
-def rectify(x):
+def rectify(x: tl.tensor) -> Any:
     """A ReLU that keeps NaN."""
     return tl.where(x < 0, 0.0, x)
 
 
 @triton.jit
-def tile(index, height: tl.constexpr, rows, channels):
+def tile(index: tl.tensor, height: tl.constexpr, rows: tl.tensor, channels: tl.tensor) -> Any:
     """The rows (height, 1) and channels (1, WIDTH) of a tile, and which of its places exist."""
     r = (tl.arange(0, height)[:, None] + index * height).to(tl.int64)
     c = tl.program_id(1) * WIDTH + tl.arange(0, WIDTH)[None, :]

@@ -1,5 +1,7 @@
 """The maximum of each three frames."""
 
+from typing import Any
+
 import triton
 import triton.language as tl
 from torch import Tensor
@@ -10,7 +12,7 @@ _BLOCK = tl.constexpr(1024)
 
 
 @triton.jit
-def _place(size, frames, channels):
+def _place(size: tl.tensor, frames: tl.tensor, channels: tl.tensor) -> Any:
     """A block of a contiguous result: offsets, lines, frames, channels, and which exist."""
     i = tl.program_id(0) * _BLOCK + tl.arange(0, _BLOCK)
     row = i // channels
@@ -18,17 +20,22 @@ def _place(size, frames, channels):
 
 
 @triton.jit
-def _frame(line, t, inside, frames, pitch):
+def _frame(
+    line: tl.tensor, t: tl.tensor, inside: tl.tensor, frames: tl.tensor, pitch: tl.tensor
+) -> Any:
     return read(line + tl.minimum(tl.maximum(t, 0), frames - 1) * pitch, inside)
 
 
 @triton.jit
-def _maximum(a, b):
+def _maximum(a: tl.tensor, b: tl.tensor) -> Any:
     return tl.maximum(a, b, propagate_nan=tl.PropagateNan.ALL)
 
 
 @triton.jit(do_not_specialize=['frames', 'kept'])
-def _forward(x, y, size, frames, kept, pitch, channels: tl.constexpr, stride: tl.constexpr):
+def _forward(
+    x: tl.tensor, y: tl.tensor, size: tl.tensor, frames: tl.tensor, kept: tl.tensor,
+    pitch: tl.tensor, channels: tl.constexpr, stride: tl.constexpr,
+) -> None:  # fmt: skip
     i, line, t, c, inside = _place(size, kept, channels)
     line = x + line * frames * pitch + c
     best = _frame(line, t * stride, inside, frames, pitch)
@@ -38,7 +45,10 @@ def _forward(x, y, size, frames, kept, pitch, channels: tl.constexpr, stride: tl
 
 
 @triton.jit(do_not_specialize=['frames', 'kept'])
-def _backward(x, g, d_x, size, frames, kept, pitch, channels: tl.constexpr, stride: tl.constexpr):
+def _backward(
+    x: tl.tensor, g: tl.tensor, d_x: tl.tensor, size: tl.tensor, frames: tl.tensor, kept: tl.tensor,
+    pitch: tl.tensor, channels: tl.constexpr, stride: tl.constexpr,
+) -> None:  # fmt: skip
     i, line, t, c, inside = _place(size, frames, channels)
     of_x, of_g = x + line * frames * pitch + c, g + line * kept * channels + c
     total = tl.zeros_like(read(of_x, False))

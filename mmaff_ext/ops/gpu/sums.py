@@ -1,5 +1,6 @@
 """Sums over frames, in float32 with no float32 copy of the features."""
 
+
 import triton
 import triton.language as tl
 from torch import Tensor
@@ -8,7 +9,9 @@ from .launch import blocks, launch, read, scratch, tile
 
 
 @triton.jit(do_not_specialize=['lines', 'frames'])
-def _sum_frames(x, y, lines, frames, channels):
+def _sum_frames(
+    x: tl.tensor, y: tl.tensor, lines: tl.tensor, frames: tl.tensor, channels: tl.tensor
+) -> None:
     line, c, inside = tile(tl.program_id(0), 4, lines, channels)
     t = tl.arange(0, 16)[:, None, None]
     places = x + (line * frames * channels + c)[None] + t * channels
