@@ -30,8 +30,13 @@ from .results import OURS
 
 ROOT = Path(__file__).parents[1]
 PLAIN, STGCNPP = 'plain', 'ST-GCN++'
-#: Our network with other settings than its defaults.
-VARIANTS: dict[str, dict] = {'eager': {'cuda_graphs': False}, 'compiled': {'compile': True}}
+#: Our network with other settings than its defaults: config keys, and whether Triton is used.
+VARIANTS: dict[str, tuple[dict, bool]] = {
+    'graphs': ({'cuda_graphs': True}, False),
+    'Triton': ({}, True),
+    'Triton and graphs': ({'cuda_graphs': True}, True),
+    'compiled': ({'compile': True}, False),
+}
 #: The configs and scripts that come with MMAction2.
 UPSTREAM = Path(mmaction.__file__).parent / '.mim'
 _LAYOUTS = {25: 'ntu25', 17: 'h36m17', 33: 'mediapipe33:xyz'}
@@ -49,6 +54,7 @@ class Case:
     slots: int = 2
     pairs: float = TWO_BODY_SHARE
     precision: str = 'auto'
+    workers: int = 2
     shuffle: bool = False  # so that every step has its share of two-body clips
 
 
@@ -62,9 +68,9 @@ def make_config(case: Case, contender: str) -> Config:
     cfg = Config.fromfile(config_path(f'mmaff_ntu120_xsub_{case.stream}'))
     set_input(cfg, layout=_LAYOUTS[case.joints], bodies=case.slots, frames=case.frames)
     cfg.train_dataloader.batch_size = cfg.test_dataloader.batch_size = case.batch
+    cfg.train_dataloader.num_workers = cfg.test_dataloader.num_workers = case.workers
     cfg.train_dataloader.sampler.shuffle = case.shuffle
     if contender in (OURS, *VARIANTS):
-        cfg.merge_from_dict(VARIANTS.get(contender, {}))
         cfg.model.backbone.precision = case.precision
         return cfg
     del cfg.model.neck, cfg.model.backbone.defer_last_taff
@@ -82,7 +88,7 @@ class Process:
         first, last: The reports of ``TakeTurnsHook`` before the first step and after the latest.
     """
 
-    def __init__(self, cfg: Config, tool: str, ann_file: Path, folder: Path) -> None:
+    def __init__(self, cfg: Config, tool: str, ann_file: Path, folder: Path, triton: bool) -> None:
         self.connection, theirs = Pipe()
         cfg.ann_file, cfg.work_dir = str(ann_file), str(folder)
         cfg.custom_imports.imports.append(plugins.__name__)
@@ -100,7 +106,7 @@ class Process:
                 stdout=log,
                 stderr=log,
                 pass_fds=[theirs.fileno()],
-                env={**os.environ, 'PYTHONPATH': str(ROOT)},
+                env={**os.environ, 'PYTHONPATH': str(ROOT), 'MMAFF_TRITON': str(int(triton))},
             )
         self.first = self.last = self._report()
         self.startup = time.perf_counter() - start
@@ -127,7 +133,9 @@ class Process:
 @contextmanager
 def started(case: Case, contender: str, ann_file: Path) -> Iterator[Process]:
     with TemporaryDirectory() as folder:
-        process = Process(make_config(case, contender), case.tool, ann_file, Path(folder))
+        cfg, (options, triton) = make_config(case, contender), VARIANTS.get(contender, ({}, False))
+        cfg.merge_from_dict(options)
+        process = Process(cfg, case.tool, ann_file, Path(folder), triton)
         try:
             yield process
         finally:

@@ -73,18 +73,18 @@ def large_batch(turns: int) -> Iterator[Row]:
 
 
 def gpu(turns: int) -> Iterator[Row]:
-    """The shipped configs, shuffled, so that the number of bodies changes as in a real run."""
+    """Shuffled, so that the number of bodies changes as in a real run."""
     if ON_GPU:
-        joint = Case(batch=64, shuffle=True)
-        yield from race('Training, joint, batch 64', joint, turns, (PLAIN, OURS, 'eager'))
-        yield from race('Training, limb, batch 64', replace(joint, stream='limb'), turns)
-        yield race('Testing, batch 64', replace(joint, tool='test'), turns)[0]
+        case = Case(batch=64, workers=8, shuffle=True)
+        rivals = PLAIN, OURS, 'graphs', 'Triton', 'Triton and graphs'
+        yield from race('Training, joint, batch 64', case, turns, rivals)
 
 
 def compiled(turns: int) -> Iterator[Row]:
-    """Not shuffled, so that one size of batch is compiled."""
+    """Not shuffled, so that few sizes of batch are compiled."""
     if ON_GPU:
-        yield race('Training, joint, batch 64', Case(batch=64), turns, (PLAIN, OURS, 'compiled'))[0]
+        case, rivals = Case(batch=64, workers=8), (PLAIN, OURS, 'compiled')
+        yield race('Training, joint, batch 64, not shuffled', case, turns, rivals)[0]
 
 
 def bodies(turns: int) -> Iterator[Row]:

@@ -11,6 +11,7 @@ from mmaction.registry import MODELS
 from benchmarks import ablations
 from benchmarks.clips import make_clips
 from benchmarks.contenders import PLAIN, Case, make_config
+from benchmarks.counts import count_step
 from benchmarks.networks import race
 from benchmarks.results import OURS
 from mmaff_ext.checkpoints import read_checkpoint
@@ -66,3 +67,10 @@ def test_the_ablation_table_is_of_real_runs_and_resumes(tmp_path, monkeypatch, c
     ablations.main()
     assert capsys.readouterr().out == table
     assert [dump.stat().st_mtime_ns for dump in dumps] == stamps
+
+
+def test_a_gpus_step_is_counted_without_one():
+    pytest.importorskip('triton')
+    plain, ours = count_step(PLAIN), count_step(OURS, triton=True)
+    assert plain.calls['native_batch_norm'] == 127  # 12 in a block, 6 in shortcuts, 1 first
+    assert ours.calls['norm._normalize'] == 76 and ours.calls['aggregate._product'] == 30

@@ -51,8 +51,6 @@ val_dataloader = test_dataloader = dict(
     # MMAction2's clip_feature_extraction.py reads data_prefix.
     dataset=dict(type=dataset_type, pipeline=test_pipeline, data_prefix=dict()),
 )
-# On a GPU, these take the place of each loader's two workers.
-gpu_workers = 8
 val_evaluator = test_evaluator = [dict(type='SkeletonAccMetric')]
 
 train_cfg = dict(max_epochs=80)

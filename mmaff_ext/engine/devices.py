@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 import warnings
 
 import torch
@@ -111,14 +110,3 @@ def describe_device(device: torch.device, processes: int) -> str:
         f'{name}, {processes} process{"es" * (processes > 1)} '
         f'with {threads} thread{"s" * (threads > 1)}{" each" * (processes > 1)}'
     )
-
-
-def gpu_workers(configured: int, wanted: int) -> int:
-    """A GPU outruns the two loader workers of MMAction2's configs. Any other number is a choice.
-
-    Only on Linux are more of them cheap: they are forked, and share the data.
-    """
-    if configured != 2 or sys.platform != 'linux':
-        return configured
-    cores = len(os.sched_getaffinity(0)) // int(os.environ.get('LOCAL_WORLD_SIZE', 1))
-    return min(wanted, max(cores - 1, configured))

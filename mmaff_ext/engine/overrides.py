@@ -39,7 +39,7 @@ _READ: dict[str, Collection[str]] = {
         *('runner_type', 'custom_imports', 'compile', 'sync_bn', 'model_wrapper_cfg'),
         *('find_unused_parameters', 'activation_checkpointing', 'efficient_conv_bn_eval'),
         *('ann_file', 'default_ann_file', 'class_names', 'fusion_weight', 'tensorboard', 'device'),
-        *('cuda_graphs', 'gpu_workers', 'side_by_side'),
+        *('cuda_graphs', 'side_by_side'),
     },
     **{f'{part}_dataloader': _parameters(DataLoader) | {'num_batch_per_epoch'} for part in _PARTS},
     'auto_scale_lr': ('enable', 'base_batch_size'),

@@ -36,7 +36,7 @@ from ..ops import full_float32, keep_freed_memory
 from ..outputs import Output
 from ..skeleton import get_layout
 from .data_checks import check_held_out, check_loader
-from .devices import check_usable, choose_device, describe_device, gpu_workers
+from .devices import check_usable, choose_device, describe_device
 from .failures import end_with_launcher, explaining_failures, start_worker
 from .hooks.checkpoint import SafeCheckpointHook
 from .hooks.loss import LateLossHook
@@ -214,28 +214,20 @@ class MMAFFRunner(MendedRunner):
         loop.dataloader.worker_init_fn = partial(start_worker, loop.dataloader.worker_init_fn)
         return loop
 
-    def _with_workers(self, loader: Any) -> Any:
-        wanted = self.cfg.get('gpu_workers')
-        if not (wanted and self.device.type == 'cuda' and isinstance(loader, dict)):
-            return loader
-        return {**loader, 'num_workers': gpu_workers(loader.get('num_workers', 0), wanted)}
-
     def build_train_loop(self, loop: Any) -> BaseLoop:
         if isinstance(loop, BaseLoop):
             return loop
-        self._train_dataloader: dict = seeded(self._with_workers(self._train_dataloader))
+        self._train_dataloader: dict = seeded(self._train_dataloader)
         return self._prepared(super().build_train_loop(resuming(loop)), 'train_dataloader')
 
     def build_val_loop(self, loop: Any) -> BaseLoop:
         if isinstance(loop, BaseLoop):
             return loop
-        self._val_dataloader: dict = self._with_workers(self._val_dataloader)
         return self._prepared(super().build_val_loop(loop), 'val_dataloader')
 
     def build_test_loop(self, loop: Any) -> BaseLoop:
         if isinstance(loop, BaseLoop):
             return loop
-        self._test_dataloader: dict = self._with_workers(self._test_dataloader)
         return self._prepared(super().build_test_loop(loop), 'test_dataloader')
 
     @contextmanager

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from .. import ops
-from ..ops import Bodies, Scaling
+from ..ops import Bodies, Scaling, gpu
 from .parts import call, is_stock, takes_bodies
 
 
@@ -82,7 +82,7 @@ class BodyNorm(nn.BatchNorm1d):
     ) -> Tensor:
         """The norm, ``add`` and the ReLU in one pass over memory."""
         y, by = self._learn(x, bodies, add, relu) if self.training else self._infer(x, add, relu)
-        if relu and add is None and y.is_cpu:  # on a GPU, time is dearer than memory
+        if relu and add is None and not gpu.supports(y):  # the next layer need not store it
             return ops.recomputable(y, partial(ops.normalize, x.values, by, relu=True))
         return y
 

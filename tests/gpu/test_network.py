@@ -10,7 +10,8 @@ from ..models.test_against_plain import assert_same_step, make_trained_pair
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason='no GPU')
 
 
-def test_the_kernels_are_the_default():
+def test_the_kernels_run_from_ampere_on(monkeypatch):
+    monkeypatch.setattr(gpu, 'ENABLED', True)
     assert gpu.supports(torch.ones(1, device='cuda')) == (torch.cuda.get_device_capability()[0] > 7)
 
 

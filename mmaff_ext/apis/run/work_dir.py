@@ -23,7 +23,7 @@ _NEUTRAL = re.compile(
     r"""\.(
         work_dir | default_ann_file | resume | launcher | env_cfg | device | _scope_
         | num_workers | persistent_workers | pin_memory | prefetch_factor
-        | gpu_workers | cuda_graphs | side_by_side
+        | cuda_graphs | side_by_side
         | tensorboard | visualizer | vis_backends | log_level | log_processor | logger
         | max_keep_ckpts | checkpoint\.interval | val_interval
         | (val|test)_dataloader\.batch_size

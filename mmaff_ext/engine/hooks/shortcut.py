@@ -7,10 +7,12 @@ import torch
 from mmengine.hooks import Hook
 from torch import Tensor
 
+from ...errors import InputError
 from ...models import MMAFF, MMAFFRecognizer
 from ...models.recognizer import Network
 from ...models.replay import Replayed
 from ...ops import Bodies
+from ...progress import say
 from .norm import NormStartHook
 
 #: Each size of batch is compiled anew, so bodies are rounded up to one of only this many.
@@ -42,11 +44,16 @@ class ShortcutHook(Hook):
 
     def before_run(self, runner: Any) -> None:
         model, options = runner.bare_model, runner.cfg.get('compile')
+        if runner.cfg.get('cuda_graphs'):
+            if options:
+                raise InputError('compile and cuda_graphs exclude each other; leave out one')
+            if runner.device.type != 'cuda' or not self.suits(model):
+                say('note: cuda_graphs is not used; it needs an MMAFF backbone on a CUDA device')
         if not self.suits(model):
             return
         if options or options == {}:
             model.shortcut = _compiled(runner, Network(model), {} if options is True else options)
-        elif runner.device.type == 'cuda' and runner.cfg.get('cuda_graphs', True):
+        elif runner.device.type == 'cuda' and runner.cfg.get('cuda_graphs'):
             model.shortcut = Replayed(Network(model))
 
     def after_run(self, runner: Any) -> None:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 __all__ = ['aggregate', 'blend', 'convolve', 'norm', 'pool', 'sums', 'supports']
 
-ENABLED = os.getenv('MMAFF_TRITON') != '0' and torch.version.hip is None
+ENABLED = os.getenv('MMAFF_TRITON') == '1' and torch.version.hip is None
 #: Triton's interpreter runs the kernels on a CPU, for tests.
 _DEVICE = 'cpu' if os.getenv('TRITON_INTERPRET') == '1' else 'cuda'
 _TYPES = {torch.bfloat16, torch.float32, torch.float64}

@@ -1,6 +1,5 @@
 """Eq. 6 and its gradients, in one pass each, with the sigmoid."""
 
-
 import torch
 import triton
 import triton.language as tl

@@ -1,6 +1,5 @@
 """Sums over frames, in float32 with no float32 copy of the features."""
 
-
 import triton
 import triton.language as tl
 from torch import Tensor
