@@ -1,7 +1,4 @@
-"""Recording a network's passes as CUDA graphs, which the host starts with one call each.
-
-Started one by one, a step's kernels take the host several times as long as they take a GPU.
-"""
+"""Recording a network's passes as CUDA graphs, which the host starts with one call each."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -45,7 +42,7 @@ class _Recording:
         if learned:
             self.d_output = torch.empty_like(output)
             # A backward pass runs outside the autocast of its forward pass.
-            with record(self.backward), torch.autocast('cuda', enabled=False):
+            with record(self.backward), torch.autocast(output.device.type, enabled=False):
                 gradients = torch.autograd.grad(output, [*aliases.values()], self.d_output)
                 self.gradients = torch.cat([gradient.flatten() for gradient in gradients])
 
@@ -86,8 +83,7 @@ class Replayed:
     """``network(clips, bodies)``, recorded the second time that it is called in one state.
 
     The graphs hold the very kernels that the first call ran, so results do not depend on when
-    they were recorded.
-    A network with a user's layer or hook is always called in the ordinary way.
+    they were recorded. A network with a user's layer or hook is always called in the ordinary way.
     """
 
     def __init__(self, network: Network) -> None:

@@ -1,4 +1,4 @@
-"""CUDA graphs against the same kernels, started one by one."""
+"""CUDA graphs against the same kernels, started one by one. Without a GPU they are emulated."""
 
 import copy
 
@@ -7,24 +7,29 @@ import torch
 
 from mmaff_ext.models.recognizer import Network
 from mmaff_ext.models.replay import Replayed
-from mmaff_ext.ops import Bodies, gpu
+from mmaff_ext.ops import Bodies, gpu, kernels
 
 from ..helpers import build_model, build_runner, write_annotations
+from .emulated_graphs import STAND_INS
 
-pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason='no GPU')
-CUDA = torch.device('cuda')
+NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason='no GPU')
+DEVICE = torch.device('cuda' if torch.cuda.is_available() else 'cpu')
 
 
-def make_batch(pairs, frames=16):
+def make_batch(pairs, frames=4):
     clips = torch.randn(6, 2, frames, 25, 3)
     clips[pairs:, 1] = 0
-    return clips.to(CUDA), Bodies.distinct(clips).to(CUDA)
+    return clips.to(DEVICE), Bodies.distinct(clips).to(DEVICE)
 
 
 @pytest.fixture
 def pair(monkeypatch):
     monkeypatch.setattr(torch.backends.cudnn, 'deterministic', True)
-    network = Network(build_model(widths=(64, 256))).to(CUDA)
+    if DEVICE.type == 'cpu':
+        monkeypatch.setattr(kernels, 'ENABLED', False)
+        for name, stand_in in STAND_INS.items():
+            monkeypatch.setattr(torch.cuda, name, stand_in)
+    network = Network(build_model(widths=(16, 64))).to(DEVICE)
     return network, Replayed(copy.deepcopy(network))
 
 
@@ -35,7 +40,7 @@ def assert_same(network, replayed):
     torch.testing.assert_close(*gradients, rtol=0, atol=0)
 
 
-@pytest.mark.parametrize('triton', [True, False])
+@pytest.mark.parametrize('triton', [pytest.param(True, marks=NEEDS_GPU), False])
 def test_steps_of_changing_sizes_with_accumulated_gradients(pair, monkeypatch, triton):
     monkeypatch.setattr(gpu, 'ENABLED', triton)
     network, replayed = pair
@@ -55,7 +60,7 @@ def test_autocast_does_not_reach_the_backward_pass(pair):
     for _ in range(3):
         batch = make_batch(2)
         for call in pair:
-            with torch.autocast('cuda', torch.float16):
+            with torch.autocast(DEVICE.type, torch.float16):
                 features = call(*batch)
             features.sin().mean().backward()
     assert_same(*pair)
@@ -78,7 +83,7 @@ def test_two_forward_passes_before_one_backward_pass(pair):
         lambda network: network.backbone.blocks[0].requires_grad_(False),
         lambda network: setattr(network.neck.taff.ta.norm, 'momentum', 0.5),
         lambda network: network.backbone.input_norm.register_forward_hook(lambda _, x, y: -y),
-        lambda network: network.cpu().to(CUDA),
+        lambda network: network.double().float(),
         lambda network: network.neck.taff.ta.register_forward_hook(lambda _, x, y: 2 * y),
     ],
 )
@@ -104,6 +109,7 @@ def test_evaluation_follows_the_weights(pair):
     assert replayed.recordings
 
 
+@NEEDS_GPU
 def test_a_run_with_graphs_is_the_run_without(tmp_path, monkeypatch):
     replays, replay = [], torch.cuda.CUDAGraph.replay
     monkeypatch.setattr(torch.cuda.CUDAGraph, 'replay', lambda graph: replays.append(replay(graph)))
