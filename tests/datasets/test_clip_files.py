@@ -238,3 +238,13 @@ def test_listing(tmp_path):
         (tmp_path / name).touch()
     os.symlink(tmp_path, tmp_path / 'b' / 'loop')
     assert list_clips(tmp_path) == [tmp_path / name for name in clips]
+
+
+@pytest.mark.parametrize('lost', [0, np.nan])
+@pytest.mark.parametrize(('bodies', 'channels'), [(2, 'xy'), (2, 'xyz'), (3, 'xyz')])
+def test_joints_that_a_body_lacks_do_not_turn_its_axes(gait25, lost, bodies, channels):
+    files = sorted(gait25.glob('*.skeleton'))[:bodies]
+    clip = np.stack([read_clip(file, 'ntu25')[0, :40, :, : len(channels)] for file in files]) + 5
+    clip[0, :, 4:8] = clip[1, 3:, 12] = lost
+    layout = get_layout(f'ntu25:{channels}')
+    np.testing.assert_array_equal(as_clip(clip, layout), as_clip(clip, layout, axes='MTVC'))

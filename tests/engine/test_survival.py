@@ -101,7 +101,8 @@ def test_a_copy_leaves_its_original_alone(tmp_path, ann_file):
     before = {path: path.read_bytes() for path in original.rglob('*') if path.is_file()}
     copy = shutil.copytree(original, tmp_path / 'copy')
     runner = build_runner(copy, **best, resume=True, **{'train_cfg.max_epochs': 2})
-    runner.hooks[-1].is_better_than['acc/top1'] = lambda new, old: True
+    (hook,) = (hook for hook in runner.hooks if hasattr(hook, 'is_better_than'))
+    hook.is_better_than['acc/top1'] = lambda new, old: True
     runner.train()
     assert {path: path.read_bytes() for path in original.rglob('*') if path.is_file()} == before
     assert [path.name for path in copy.glob('best*')] == ['best_acc_top1_epoch_2.pth']

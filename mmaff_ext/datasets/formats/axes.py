@@ -52,11 +52,15 @@ def _is_channels_first(array: np.ndarray, channels: int) -> bool:
     first, last = array.shape[0], array.shape[3]
     if first not in (2, 3) or last > 3 or not array.any():
         return False
-    poses = np.nan_to_num(array, posinf=0, neginf=0).mean(axis=1)
+    values = np.nan_to_num(array, posinf=0, neginf=0)
+    poses = values.sum(axis=1) / np.count_nonzero(values, axis=1).clip(min=1)
     if not poses[..., 1:].any():
         return True
-    if not poses[-1].any():
+    if not poses[-1].any() or last == channels != first:
         return False
+    # A joint that one body lacks would make that body's channels look alike.
+    complete = poses[:2, :, :2].all(axis=(0, 2))
+    poses = poses[:, complete] if complete.sum() > 2 else poses
     bodies_first, bodies_last = _likeness(poses), _likeness(poses.transpose(2, 1, 0))
     if max(bodies_first, bodies_last) > 0.8 and abs(bodies_first - bodies_last) > 0.2:
         return bodies_last > bodies_first
