@@ -12,11 +12,21 @@ from typing import Any
 from unittest.mock import patch
 
 import torch
+from functorch.compile import make_boxed_func, min_cut_rematerialization_partition
 from mmaction.registry import MODELS
 from torch import Tensor
+from torch._dynamo.backends.common import aot_autograd
+from torch._guards import detect_fake_mode
+from torch._inductor.debug import DebugContext
+from torch._inductor.decomposition import select_decomp_table
+from torch._inductor.graph import GraphLowering
+from torch._inductor.scheduler import Scheduler
+from torch._inductor.virtualized import V
+from torch._subclasses import FakeTensorMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
+from mmaff_ext.models.recognizer import Network
 from mmaff_ext.ops import Bodies, gpu
 
 from .clips import TWO_BODY_SHARE
@@ -46,11 +56,16 @@ class Counts(TorchDispatchMode):
         return result
 
 
-def count_step(contender: str, triton: bool = False) -> Counts:
-    case, counts = Case(batch=64, precision='bfloat16'), Counts()
-    model = MODELS.build(make_config(case, contender).model).to('meta')
+def _model_and_clips(contender: str) -> tuple[Any, Tensor]:
+    case = Case(batch=64, precision='bfloat16')
     clips = torch.ones(case.batch, case.slots, case.frames, case.joints, 3)
     clips[round(case.batch * TWO_BODY_SHARE) :, 1] = 0
+    return MODELS.build(make_config(case, contender).model), clips
+
+
+def count_step(contender: str, triton: bool = False) -> Counts:
+    (model, clips), counts = _model_and_clips(contender), Counts()
+    model.to('meta')
     inputs, bodies = clips.to('meta')[:, None], Bodies.distinct(clips).to(torch.device('meta'))
 
     def launcher(kernel: Any, _: Any) -> Callable[..., None]:
@@ -67,6 +82,36 @@ def count_step(contender: str, triton: bool = False) -> Counts:
     return counts
 
 
+def count_compiled_step() -> Counts:
+    """As Inductor fuses it for a CPU, which stands in for a GPU. No code is generated or run."""
+    (model, clips), counts = _model_and_clips(OURS), Counts()
+
+    def schedule(module: Any, inputs: list) -> Any:
+        lowering = GraphLowering(module, inputs)
+        with (
+            V.set_fake_mode(detect_fake_mode(inputs)),
+            V.set_graph_handler(lowering),
+            DebugContext(),
+        ):
+            lowering.run(*inputs)
+            for node in Scheduler(lowering.operations).nodes:
+                if size := node.get_read_write_buffers_sizes():
+                    counts.calls[type(node).__name__] += 1
+                    counts.bytes[type(node).__name__] += size
+        return make_boxed_func(module.forward)
+
+    backend = aot_autograd(
+        fw_compiler=schedule,
+        partition_fn=min_cut_rematerialization_partition,
+        decompositions=select_decomp_table(),
+    )
+    network = torch.compile(Network(model), backend=backend, dynamic=False, fullgraph=True)
+    bodies = Bodies.distinct(clips)
+    with FakeTensorMode(allow_non_fake_inputs=True):
+        network(clips, bodies).sum().backward()
+    return counts
+
+
 def table_lines(details: bool) -> Iterator[str]:
     cards = ' | '.join(f'{card} memory, ms' for card in _BANDWIDTHS)
     yield f'| Estimates | Operations | GB | Host, ms | {cards} |\n|' + ' --- |' * 6
@@ -74,6 +119,7 @@ def table_lines(details: bool) -> Iterator[str]:
         'Plain, float32': count_step(PLAIN),
         "Ours, PyTorch's operations": count_step(OURS),
         'Ours, GPU kernels': count_step(OURS, triton=True),
+        'Ours, compiled': count_compiled_step(),
     }
     for name, counts in rows.items():
         calls, size = counts.calls.total(), counts.bytes.total()

@@ -7,6 +7,9 @@ from functorch.compile import make_boxed_func
 from torch import multiprocessing
 from torch._dynamo.backends.common import aot_autograd
 
+from mmaff_ext.engine.hooks.shortcut import COMPILED_SIZES
+from mmaff_ext.ops import Bodies
+
 from ..helpers import build_runner, free_port, write_annotations
 
 
@@ -38,3 +41,10 @@ def test_it_trains_the_same_weights_in_two_processes(tmp_path):
 
     write_annotations(tmp_path / 'clips.pkl', train=16, edit=one_body)
     multiprocessing.spawn(train_both_ways, (tmp_path, 2, free_port()), nprocs=2)
+
+
+def test_an_epoch_of_ntu_has_at_most_four_sizes():
+    """63,026 clips in batches of 64, with two people in 22 % of them."""
+    present = torch.stack([torch.ones(984, 64), torch.rand(984, 64) < 0.22], dim=2)
+    sizes = {len(Bodies.distinct(x[..., None]).padded(COMPILED_SIZES).rows) for x in present}
+    assert sizes <= {72, 80, 88, 96}

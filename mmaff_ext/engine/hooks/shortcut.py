@@ -16,7 +16,7 @@ from ...progress import say
 from .norm import NormStartHook
 
 #: Each size of batch is compiled anew, so bodies are rounded up to one of only this many.
-_COMPILED_SIZES = 16
+COMPILED_SIZES = 16
 
 
 def _compiled(runner: Any, network: Network, options: dict) -> Callable[[Tensor, Bodies], Tensor]:
@@ -28,7 +28,7 @@ def _compiled(runner: Any, network: Network, options: dict) -> Callable[[Tensor,
         # The norms' momenta are constants to the compiler, and change in the first steps.
         if not network.backbone.training or any(hook.pending for hook in starts):
             return network(clips, bodies)
-        return compiled(clips, bodies.padded(_COMPILED_SIZES))
+        return compiled(clips, bodies.padded(COMPILED_SIZES))
 
     return call
 
