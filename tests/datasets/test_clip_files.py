@@ -248,3 +248,19 @@ def test_joints_that_a_body_lacks_do_not_turn_its_axes(gait25, lost, bodies, cha
     clip[0, :, 4:8] = clip[1, 3:, 12] = lost
     layout = get_layout(f'ntu25:{channels}')
     np.testing.assert_array_equal(as_clip(clip, layout), as_clip(clip, layout, axes='MTVC'))
+
+
+def test_channels_first_are_not_bodies_even_where_only_that_fits_the_layout(gait25):
+    files = sorted(gait25.glob('*.skeleton'))[:3]
+    clip = np.stack([read_clip(file, 'ntu25')[0, :40] for file in files])
+    for bodies, channels, layout in ((2, 3, 'ntu25:xy'), (3, 2, 'ntu25')):
+        with pytest.raises(InputError, match='channels'):
+            as_clip(clip[:bodies, ..., :channels].transpose(3, 1, 2, 0), get_layout(layout))
+
+
+@pytest.mark.parametrize('order', ['MTVC', 'CTVM'])
+def test_a_missing_joint_tells_the_axes_of_two_unlike_bodies(order):
+    clip = np.random.default_rng(0).uniform(100, 400, (2, 1, 25, 2)).repeat(12, axis=1)
+    clip[1, 5:, 3] = np.nan
+    array, layout = clip.transpose(['MTVC'.index(axis) for axis in order]), get_layout('ntu25:xy')
+    np.testing.assert_array_equal(as_clip(array, layout), as_clip(clip, layout, axes='MTVC'))

@@ -56,7 +56,12 @@ def _is_channels_first(array: np.ndarray, channels: int) -> bool:
     poses = values.sum(axis=1) / np.count_nonzero(values, axis=1).clip(min=1)
     if not poses[..., 1:].any():
         return True
-    if not poses[-1].any() or last == channels != first:
+    if not poses[-1].any():
+        return False
+    # A joint that is missing is so in every channel.
+    lost = values[:2, :, :, :2] == 0
+    fits_first, fits_last = (lost[0] == lost[1]).all(), (lost[..., 0] == lost[..., 1]).all()
+    if fits_last and not fits_first:
         return False
     # A joint that one body lacks would make that body's channels look alike.
     complete = poses[:2, :, :2].all(axis=(0, 2))
@@ -64,6 +69,8 @@ def _is_channels_first(array: np.ndarray, channels: int) -> bool:
     bodies_first, bodies_last = _likeness(poses), _likeness(poses.transpose(2, 1, 0))
     if max(bodies_first, bodies_last) > 0.8 and abs(bodies_first - bodies_last) > 0.2:
         return bodies_last > bodies_first
+    if fits_first and not fits_last:
+        return True
     if last == 3:
         return False
     if first == 3 or max(bodies_first, bodies_last) > 0.8:
