@@ -7,6 +7,7 @@ from a loader worker, preprocessing, the loss, handing out the gradients, the op
 
 import time
 from contextlib import nullcontext
+from itertools import pairwise
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -27,7 +28,7 @@ from .contenders import Case, make_config
 from .results import OURS, one_thread
 
 _STEPS = 200
-_IDLE_GRAPHS: dict[str, Any] = dict(
+IDLE_GRAPHS: dict[str, Any] = dict(
     CUDAGraph=lambda: SimpleNamespace(replay=lambda: None),
     graph=lambda *_, **__: nullcontext(),
     graph_pool_handle=object,
@@ -57,7 +58,7 @@ def milliseconds_a_step() -> float:
     cfg.optim_wrapper.optimizer.update(lr=1e-9, foreach=True)  # the default on a GPU
     cfg.update(val_cfg=None, val_dataloader=None, val_evaluator=None, log_level='ERROR')
     cfg.train_cfg.max_epochs = 1
-    with TemporaryDirectory() as folder, patch.multiple(torch.cuda, **_IDLE_GRAPHS), one_thread():
+    with TemporaryDirectory() as folder, patch.multiple(torch.cuda, **IDLE_GRAPHS), one_thread():
         cfg.update(ann_file=f'{folder}/clips.pkl', work_dir=folder, device='cpu')
         write_annotations(Path(cfg.ann_file), repeated(make_clips(500), 2 * _STEPS * case.batch))
         runner = RUNNERS.build(cfg)
@@ -65,7 +66,7 @@ def milliseconds_a_step() -> float:
         # Recording computes on the CPU, from a gradient that is not yet set.
         with patch('torch.empty_like', torch.zeros_like):
             runner.train()
-    return 1000 * median(b - a for a, b in zip(clock.times, clock.times[1:], strict=False))
+    return 1000 * median(b - a for a, b in pairwise(clock.times))
 
 
 if __name__ == '__main__':

@@ -4,6 +4,8 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
+from benchmarks.host_cost import IDLE_GRAPHS
+
 
 def tensors_in(tree):
     return [x for x in tree_leaves(tree) if isinstance(x, torch.Tensor)]
@@ -43,12 +45,4 @@ class Capture(TorchDispatchMode):
             storage.copy_(earlier)
 
 
-STAND_INS = dict(
-    CUDAGraph=Graph,
-    graph=Capture,
-    graph_pool_handle=object,
-    Stream=lambda device: None,
-    mem_get_info=lambda device: (1, 1),
-    memory_reserved=lambda device: 0,
-    max_memory_allocated=lambda device: 0,
-)
+STAND_INS = IDLE_GRAPHS | dict(CUDAGraph=Graph, graph=Capture)
